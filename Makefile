@@ -1,0 +1,30 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint bench requirements
+
+demo: .venv/installed
+	@$(BIN)/python manage.py demo
+
+test: .venv/installed
+	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	DATABASE_URL=sqlite://:memory: $(BIN)/python manage.py makemigrations --check --dry-run
+
+bench: .venv/installed
+	$(BIN)/python -m benchmarks
+
+# Needs uv.
+requirements:
+	uv pip compile pyproject.toml --all-extras --group dev --universal --python-version 3.11 \
+		--no-annotate --custom-compile-command "make requirements" --quiet -o requirements.txt
+
+.venv/installed: requirements.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet -r requirements.txt
+	@touch $@
