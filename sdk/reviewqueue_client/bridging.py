@@ -17,10 +17,9 @@ import filelock
 from reviewqueue_client.connection import Connection
 from reviewqueue_client.errors import BridgeError, Unavailable
 from reviewqueue_client.protocol import LARGEST_PAGE, encode
+from reviewqueue_client.protocol import Json as Json
 
 logger = logging.getLogger("reviewqueue_client")
-
-Json = dict[str, Any]
 
 BATCH_ITEMS = 1000
 BATCH_BYTES = 30_000_000  # the API's 32 MB, less room for the envelope
@@ -232,7 +231,7 @@ class Bridge(ABC):
                 down = True
             else:
                 if down:
-                    logger.warning("The server is back")
+                    logger.warning("Working again")
                 down = False
             # A delivery that cannot be applied yet ends every long poll at once.
             self.stopping.wait(started + _SHORTEST_PASS - time.monotonic())

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import click
 
 from reviewqueue_client.bridging import Bridge
+from reviewqueue_client.display import visible
 from reviewqueue_client.errors import ReviewQueueError
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -31,7 +32,7 @@ def one_line_errors() -> Iterator[None]:
     try:
         yield
     except ReviewQueueError as error:
-        raise click.ClickException(str(error)) from None
+        raise click.ClickException(visible(str(error))) from None
 
 
 def run_bridge(bridge: Bridge, *, once: bool) -> None:

@@ -52,7 +52,7 @@ class Connection:
             while True:
                 try:
                     result = self._perform(step)
-                except httpx.RequestError as error:
+                except BaseException as error:  # an operation may tidy up after Ctrl-C too
                     step = operation.throw(error)
                 else:
                     step = operation.send(result)
@@ -90,7 +90,7 @@ class AsyncConnection:
             while True:
                 try:
                     result = await self._perform(step)
-                except httpx.RequestError as error:
+                except BaseException as error:  # an operation may tidy up after Ctrl-C too
                     step = operation.throw(error)
                 else:
                     step = operation.send(result)

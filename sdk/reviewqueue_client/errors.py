@@ -20,6 +20,10 @@ class BridgeError(ReviewQueueError):
     """A bridge cannot work on its file: it is missing, foreign, or held by another bridge."""
 
 
+class CannotResume(ReviewQueueError):
+    """A LangGraph interrupt cannot be answered. The graph stays paused, and no tool runs."""
+
+
 class Refused(ReviewQueueError):
     """The server said no, and changed nothing. `code` is stable; `detail` is for people."""
 

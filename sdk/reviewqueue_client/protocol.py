@@ -19,6 +19,7 @@ import httpx
 from reviewqueue_client.errors import Misconfigured, Unavailable, refusal
 
 T = TypeVar("T")
+Json = dict[str, Any]
 Operation = Generator[httpx.Request | float, Any, T]
 
 PATIENCE = 30.0  # seconds for which a failing call is retried
