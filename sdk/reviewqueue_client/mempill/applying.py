@@ -1,0 +1,190 @@
+"""Verdicts into the engine, and the truth about what came of them back to the server.
+
+Every step can be run again: the engine's ledger, not the bridge's memory, says what was done.
+"""
+
+import logging
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+
+from reviewqueue_client.bridging import Bridge, Json
+from reviewqueue_client.mempill import beliefs, outcomes
+from reviewqueue_client.mempill.engine import Engine, Line, Row, library
+from reviewqueue_client.mempill.notes import Note, Notes
+
+logger = logging.getLogger("reviewqueue_client")
+
+
+def deliver(bridge: Bridge, engine: Engine, notes: Notes, deliveries: Iterable[Json]) -> None:
+    """Apply and report one file's deliveries, in order."""
+    for batch in _rounds(deliveries, notes):
+        reports = _Round(engine, notes, batch).apply()
+        report(bridge, batch, reports)
+        notes.forget(
+            handle
+            for delivery, sent in zip(batch, reports, strict=True)
+            if sent["state"] == "applied"
+            for handle in _handles(delivery)
+        )
+
+
+def report(bridge: Bridge, deliveries: Sequence[Json], reports: Sequence[Json]) -> None:
+    pairs = list(zip(deliveries, reports, strict=True))
+    items = [{"delivery_id": delivery["delivery_id"], **sent} for delivery, sent in pairs]
+    results = bridge.post("/deliveries", items)
+    # A belief that the server cannot store must not keep its verdict waiting.
+    bridge.post(
+        "/deliveries",
+        (
+            {key: value for key, value in item.items() if key != "belief"}
+            for item, result in zip(items, results, strict=True)
+            if result["outcome"] == "refused"
+        ),
+    )
+    for delivery, sent in pairs:
+        if sent["state"] == "failed":
+            logger.warning("The verdict on %s failed: %s", delivery["id"], sent["cause"])
+
+
+def failed(cause: str) -> Json:
+    return {"state": "failed", "cause": cause}
+
+
+def _handles(delivery: Json) -> list[str]:
+    return [verdict["handle_id"] for verdict in delivery["verdicts"]]
+
+
+def _rounds(deliveries: Iterable[Json], notes: Notes) -> Iterator[list[Json]]:
+    """Report a line before applying its next delivery, which would hide the belief it left."""
+    batch: list[Json] = []
+    lines: set[Line] = set()
+    for delivery in deliveries:
+        known = [notes.by_handle.get(handle) for handle in _handles(delivery)]
+        own = {note.row.line for note in known if note}
+        if own & lines:
+            yield batch
+            batch, lines = [], set()
+        batch.append(delivery)
+        lines |= own
+    if batch:
+        yield batch
+
+
+class _Round:
+    """Deliveries on distinct lines, which share one reading of the ledger and the pending list."""
+
+    def __init__(self, engine: Engine, notes: Notes, deliveries: Sequence[Json]) -> None:
+        self.engine = engine
+        self.deliveries = deliveries
+        self._list()
+        listed = {row.handle_id: Note(row) for rows in self.listed.values() for row in rows}
+        self.notes = listed | notes.by_handle
+        handles = {handle for delivery in deliveries for handle in _handles(delivery)}
+        rows = [self.notes[handle].row for handle in handles & self.notes.keys()]
+        self.outcomes = outcomes.read(engine, rows)
+
+    def apply(self) -> list[Json]:
+        return [self._apply(delivery) for delivery in self.deliveries]
+
+    def _list(self) -> None:
+        self.listed: defaultdict[Line, list[Row]] = defaultdict(list)
+        for row in map(Row.of, self.engine.pending()):
+            self.listed[row.line].append(row)
+
+    def _apply(self, delivery: Json) -> Json:
+        if not all(handle in self.notes for handle in _handles(delivery)):
+            return failed("missing")
+        notes = [self.notes[handle] for handle in _handles(delivery)]
+        line = notes[0].row.line
+        try:
+            troubles = [
+                trouble
+                for note, verdict in zip(notes, delivery["verdicts"], strict=True)
+                if (trouble := self._submit(note.row, verdict))
+            ]
+            cause = self._judge(delivery["winner"], notes, troubles)
+            belief = self.engine.belief(line)
+        except library().MempillError as error:
+            if "database is locked" in str(error):
+                raise  # it passes, so the verdict goes on waiting
+            # The engine's message may quote a claim.
+            logger.warning("mempill raised %s on %s", type(error).__name__, delivery["id"])
+            return failed("refused")
+        return {**(failed(cause) if cause else {"state": "applied"}), "belief": belief}
+
+    def _submit(self, row: Row, verdict: Json) -> str | None:
+        """See that the engine has this verdict exactly once, or name the cause why not."""
+        outcome = self.outcomes.get(row.handle_id)
+        if outcome is None:
+            try:
+                self.engine.submit(verdict)
+            except library().NotFoundError:
+                outcome = outcomes.read(self.engine, [row]).get(row.handle_id)
+            else:
+                return None
+        if outcome is None:
+            return "unanswerable" if row in self.listed[row.line] else "missing"
+        return None if outcome == outcomes.OF_VERDICT[verdict["verdict"]] else "settled_elsewhere"
+
+    def _judge(self, winner: Json | None, notes: list[Note], troubles: list[str]) -> str | None:
+        """Name the cause why the engine does not believe what was chosen, if it does not."""
+        blocked = [trouble for trouble in troubles if trouble != "settled_elsewhere"]
+        if blocked or winner is None:
+            return next(iter(blocked or troubles), None)
+        rows = [note.row for note in notes]
+        chosen = winner["claim_ref"]
+        if self._believes(chosen, rows):
+            return None
+        if troubles:
+            return "settled_elsewhere"  # someone else's verdict is not the bridge's to overturn
+        self._list()  # the agent may have queued another challenger this very moment
+        if self.engine.can_supersede:
+            self._end_losers(chosen, rows, {ref for note in notes for ref in note.ballot})
+        return None if self._believes(chosen, rows) else "belief_differs"
+
+    def _believes(self, chosen: str, rows: Sequence[Row]) -> bool:
+        line = rows[0].line
+        belief = self.engine.belief(line)
+        believed = beliefs.settled_on(belief)
+        if believed and believed["claim_ref"] == chosen:
+            return True
+        if belief["status"] == "Contested":
+            # A newer challenger keeps the line contested until it has had its own review.
+            newer = self._newer_challengers(rows)
+            claims = beliefs.live(belief, apart_from=newer)
+            return bool(newer) and chosen in claims and not _rivals(chosen, claims.values())
+        history = self.engine.history(line)
+        if believed and believed["claim_ref"] in beliefs.same_value(history, [chosen]):
+            return True
+        # A winner whose period is over can only be believed of that period.
+        start = next((e["valid_from"] for e in history if e["claim_ref"] == chosen), None)
+        then = beliefs.settled_on(self.engine.belief(line, valid_at=start))
+        return (
+            then is not None
+            and then["claim_ref"] == chosen
+            and beliefs.period(then).end <= datetime.now(UTC)
+        )
+
+    def _newer_challengers(self, rows: Sequence[Row]) -> set[str]:
+        last = max(row.queued for row in rows)
+        newer = [row for row in self.listed[rows[0].line] if row.queued > last]
+        closed = outcomes.read(self.engine, newer)
+        return {row.challenger for row in newer if row.handle_id not in closed}
+
+    def _end_losers(self, chosen: str, rows: Sequence[Row], ballot: Collection[str]) -> None:
+        """End what lost the review but is no row's incumbent, and so outlived the verdicts."""
+        line = rows[0].line
+        claims = beliefs.live(self.engine.belief(line), apart_from=self._newer_challengers(rows))
+        if chosen not in claims:
+            return
+        rivals = _rivals(chosen, claims.values())
+        # With a rival that nobody ruled on, the line stays contested whatever else is ended.
+        if all(rival["claim_ref"] in ballot for rival in rivals):
+            for rival in rivals:
+                self.engine.end(line, rival["claim_ref"], beliefs.handover(rival, claims[chosen]))
+
+
+def _rivals(chosen: str, claims: Collection[Json]) -> list[Json]:
+    (own,) = (beliefs.period(claim) for claim in claims if claim["claim_ref"] == chosen)
+    return [c for c in claims if c["claim_ref"] != chosen and beliefs.period(c).overlaps(own)]

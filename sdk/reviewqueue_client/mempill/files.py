@@ -1,0 +1,76 @@
+"""Finding an engine's files, and telling when one has changed.
+
+Nothing here opens one in this process. Closing any descriptor of a file drops all the process's
+POSIX locks on it, those of an agent's engine in another thread too, and that can corrupt it.
+"""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from reviewqueue_client.errors import BridgeError
+from reviewqueue_client.mempill.engine import names_files
+
+SIDECAR = ".reviewqueue"
+
+# A write shows in a file's times before its commit is visible, and a second write within the
+# clock's resolution does not show at all. So a file counts as changed until it is this old.
+QUIET = 2.0
+
+Stamp = tuple[tuple[int, int, int], ...]
+
+
+def name_pattern() -> re.Pattern[str]:
+    """Match the names of the files that the installed mempill can open in a folder."""
+    return re.compile(r"agent_[A-Za-z0-9_-]+\.db" if names_files() else r"[^.].*\.db")
+
+
+def listing(folder: Path) -> set[str]:
+    try:
+        return set(os.listdir(folder))  # noqa: PTH208 (thousands of names, every second)
+    except OSError as error:
+        raise BridgeError(f"cannot read {folder}: {error.strerror}") from None
+
+
+def stamp(path: Path) -> Stamp:
+    """Something that changes whenever the database does. It is empty if there is no such file."""
+    found: list[tuple[int, int, int]] = []
+    with suppress(OSError):
+        for name in (str(path), f"{path}-wal"):
+            status = os.stat(name)  # noqa: PTH116 (as above)
+            if found and not status.st_size:
+                break  # a mere reader, such as this bridge, makes an empty log
+            found.append((status.st_mtime_ns, status.st_size, status.st_ino))
+    return tuple(found)
+
+
+def is_quiet(stamp: Stamp) -> bool:
+    return all(abs(time.time() - modified / 1e9) > QUIET for modified, _, _ in stamp)
+
+
+def identify(paths: Sequence[Path]) -> list[str | None]:
+    """For each file, say what is wrong with it, or None if it is a mempill database.
+
+    mempill itself would add its tables to an empty file or to another program's database.
+    """
+    if not paths:
+        return []
+    script = Path(__file__).with_name("identify.py")
+    try:
+        answer = subprocess.run(  # noqa: S603
+            [sys.executable, "-I", "-S", str(script)],
+            input=json.dumps([path.as_uri() for path in paths]),
+            capture_output=True,
+            text=True,
+            check=True,
+        )
+    except (OSError, subprocess.CalledProcessError) as error:
+        raise BridgeError(f"cannot check the engine's files: {error}") from None
+    faults: list[str | None] = json.loads(answer.stdout)
+    return faults

@@ -1,0 +1,170 @@
+"""One file's conflicts up to the server, and word of those that were settled without it."""
+
+import hashlib
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from reviewqueue_client.bridging import Bridge, Json
+from reviewqueue_client.errors import Invalid, NotFound
+from reviewqueue_client.mempill import beliefs, outcomes
+from reviewqueue_client.mempill.engine import Engine, Line, Row
+from reviewqueue_client.mempill.notes import Note, Notes
+from reviewqueue_client.protocol import encode, locate
+
+logger = logging.getLogger("reviewqueue_client")
+
+# A claim can change a line without queueing a row, and mempill does not say which line that was.
+# So after any write, all lines are read again, this many at a time so as not to hold up new ones.
+REREAD = 100
+
+
+@dataclass(frozen=True)
+class _Reading:
+    line: Line
+    listed: dict[Row, Json] = field(repr=False)
+    history: list[Json] = field(repr=False)
+    belief: Json = field(repr=False)
+
+    @property
+    def digest(self) -> bytes:
+        handles = [row.handle_id for row in self.listed]
+        return hashlib.sha256(encode([handles, self.history, self.belief])).digest()
+
+
+@dataclass(frozen=True)
+class _Offer:
+    """A line as it is posted, and a note for each of its rows."""
+
+    items: list[Json] = field(repr=False)
+    notes: list[Note]
+
+
+class Mirror:
+    """Knows what the server has been told. A new one tells it everything again, harmlessly."""
+
+    def __init__(self, bridge: Bridge) -> None:
+        self.bridge = bridge
+        self.refused: set[str] = set()
+        self._sent: dict[Line, tuple[list[Row], bytes]] = {}
+        self._stale: dict[Line, None] = {}  # a set, longest waiting first
+        self._answered: set[str] = set()  # handles that the engine lists in spite of an outcome
+
+    @property
+    def behind(self) -> bool:
+        return bool(self._stale)
+
+    def doubt_every_line(self) -> None:
+        self._stale |= dict.fromkeys(self._sent)
+
+    def update(self, engine: Engine, notes: Notes) -> None:
+        listed = {Row.of(row): row for row in engine.pending()}
+        lines: defaultdict[Line, dict[Row, Json]] = defaultdict(dict)
+        for row, fields in listed.items():
+            lines[row.line][row] = fields
+        self._sent = {line: sent for line, sent in self._sent.items() if line in lines}
+        self._stale = {line: None for line in self._stale if line in lines}
+
+        read = self._choose(lines)
+        readings = [
+            _Reading(line, lines[line], engine.history(line), engine.belief(line)) for line in read
+        ]
+        news = {
+            reading.line: (list(reading.listed), reading.digest)
+            for reading in readings
+            if (list(reading.listed), reading.digest) != self._sent.get(reading.line)
+        }
+        changed = [reading for reading in readings if reading.line in news]
+
+        suspects = [row for reading in changed for row in reading.listed]
+        self._close(engine, notes, suspects, {row.handle_id for row in listed})
+        offers = [self._offer(reading, engine, notes) for reading in changed]
+        self._post([offer for offer in offers if offer], notes)
+        self._sent |= news
+        for line in read:
+            self._stale.pop(line, None)
+
+    def _choose(self, lines: dict[Line, dict[Row, Json]]) -> list[Line]:
+        urgent = [
+            line
+            for line, rows in lines.items()
+            if line not in self._sent or self._sent[line][0] != list(rows)
+        ]
+        return list(dict.fromkeys([*urgent, *list(self._stale)[:REREAD]]))
+
+    def _close(self, engine: Engine, notes: Notes, suspects: list[Row], listed: set[str]) -> None:
+        """Report the rows that have left the engine's queue, or only seem to be still in it."""
+        noted = {handle: note for handle, note in notes.by_handle.items() if not note.closed}
+        gone = [note.row for handle, note in noted.items() if handle not in listed]
+        suspects = [row for row in suspects if row.handle_id not in self._answered]
+        found = outcomes.read(engine, [*gone, *suspects])
+        ended = {row.handle_id: "missing" for row in gone} | found
+        handles = [handle for handle in ended if handle in noted]
+        results = self.bridge.post(
+            "/bridges/outcomes",
+            ({"kind": "adjudication", "id": h, "outcome": ended[h]} for h in handles),
+        )
+        needed = {
+            handle
+            for handle, result in zip(handles, results, strict=True)
+            if result["outcome"] == "exists" and self._may_be_delivered(handle)
+        }
+        notes.keep(replace(noted[handle], closed=True) for handle in needed)
+        notes.forget(set(handles) - needed)
+        self._answered |= found.keys() & listed
+        self.refused &= listed - self._answered
+
+    def _may_be_delivered(self, handle: str) -> bool:
+        path, params = locate("adjudications", handle)
+        try:
+            row = self.bridge.connection.request(
+                "GET", path, params={**params, "tenant_id": self.bridge.tenant_id}
+            )
+        except NotFound:
+            return False
+        return row["delivery"] in {"waiting", "failed"}
+
+    def _offer(self, reading: _Reading, engine: Engine, notes: Notes) -> _Offer | None:
+        rows = [row for row in reading.listed if row.handle_id not in self._answered]
+        if not rows:
+            return None
+        challengers = {row.challenger for row in rows}
+        standing = beliefs.standing(reading.belief, rows[0].incumbent, challengers)
+        to_beat = standing["claim_ref"] if standing else rows[0].incumbent
+        origin = {"bridge": self.bridge.name, "source": notes.source}
+        items = [reading.listed[row] | origin for row in rows]
+        # The last row is the one that is sure to be in the line's pending item, if it has one.
+        items[-1]["line"] = {
+            "history": reading.history,
+            "belief": reading.belief,
+            "standing": standing,
+            "can_supersede": engine.can_supersede,
+        }
+        ballots = (beliefs.same_value(reading.history, [to_beat, row.challenger]) for row in rows)
+        return _Offer(items, [Note(r, frozenset(b)) for r, b in zip(rows, ballots, strict=True)])
+
+    def _post(self, offers: Sequence[_Offer], notes: Notes) -> None:
+        offered = [note for offer in offers for note in offer.notes]
+        # Noted first, because a verdict can come back to a bridge that was killed while posting.
+        notes.keep(note for note in offered if note.row.handle_id not in notes.by_handle)
+        results = list(zip(offered, self._send([offer.items for offer in offers]), strict=True))
+        # A decided row keeps the ballot that it was decided on.
+        notes.keep(note for note, result in results if result["status"] == "pending")
+        for note, result in results:
+            handle, error = note.row.handle_id, result["error"]
+            if error is None or error["code"] == "erased":
+                self.refused.discard(handle)
+            elif handle not in self.refused:
+                self.refused.add(handle)
+                logger.warning("The server refused conflict %s: %s", handle, error["detail"])
+
+    def _send(self, groups: Sequence[list[Json]]) -> list[Json]:
+        try:
+            return self.bridge.post_groups("/adjudications/batch", groups)
+        except Invalid as error:
+            # A whole request was refused, perhaps by a proxy with a lower limit than the server's.
+            if len(groups) == 1:
+                return [{"status": None, "error": error.body}] * len(groups[0])
+            half = len(groups) // 2
+            return self._send(groups[:half]) + self._send(groups[half:])
