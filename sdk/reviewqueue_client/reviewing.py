@@ -19,8 +19,10 @@ from reviewqueue_client.records import (
 )
 
 _RELEASER = "reviewqueue-client"
-_RELEASE_PREFIX = "review_"
+_RELEASE_PREFIX = "review-run-"
 _OPEN = {"pending", "approved"}
+# Refusals of a release after which the case is worth another look.
+_PASSING = {"paused", "wrong_state", "erased"}
 _PAUSE = 1.0  # seconds between tries at a release that has to wait
 
 
@@ -69,27 +71,35 @@ def conclude(
     # from a replay of another, which the server cannot.
     own_release = f"{_RELEASE_PREFIX}{uuid4().hex}"
     already_over = resumed and case.status not in _OPEN
-    while case.status in _OPEN:
+    while case.status in _OPEN or _replayable(case):
         try:
-            timeout = deadline.remaining
-            case = yield from cases.wait(case.case_id, timeout=timeout, tenant_id=case.tenant_id)
-            if case.status == "approved":
-                return (yield from _released(cases, case, own_release, replayed=False))
+            case = yield from _watch(cases, case, deadline)
+            if case.status == "approved" or _replayable(case):
+                release_id = case.release_id or own_release
+                replayed = release_id != own_release
+                return (yield from _released(cases, case, release_id, replayed=replayed))
         except (Unavailable, Denied) as error:
-            if isinstance(error, Denied) and error.code not in {"paused", "wrong_state", "erased"}:
+            passing = isinstance(error, Unavailable) or error.code in _PASSING
+            if not passing or (case.status == "released" and not deadline.remaining):
                 raise
             yield min(_PAUSE, deadline.remaining)
         if case.status in _OPEN and not deadline.remaining:
             case = yield from _withdraw(cases, case)
-    if case.status == "released":
-        already_over = case.release_id != own_release
-        if case.release_id.startswith(_RELEASE_PREFIX) and not case.erased:
-            return (yield from _released(cases, case, case.release_id, replayed=already_over))
     verdict = yield from _verdict(cases, case)
     retry = None
     if case.status == "retry_requested" and not case.erased:
         retry = yield from cases.retry_payload(case.case_id, tenant_id=case.tenant_id)
     return replace(_outcome(case, verdict, replayed=already_over), retry_payload=retry)
+
+
+def _replayable(case: HumanReviewCase) -> bool:
+    return case.release_id.startswith(_RELEASE_PREFIX) and not case.erased
+
+
+def _watch(cases: Cases, case: HumanReviewCase, deadline: Deadline) -> Operation[HumanReviewCase]:
+    if case.status == "pending":
+        return cases.wait(case.case_id, timeout=deadline.remaining, tenant_id=case.tenant_id)
+    return cases.get_case(case.case_id, tenant_id=case.tenant_id)
 
 
 def _released(
