@@ -6,6 +6,7 @@ Every step can be run again: the engine's ledger, not the bridge's memory, says 
 import logging
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from reviewqueue_client.bridging import Bridge, Json
@@ -19,6 +20,7 @@ logger = logging.getLogger("reviewqueue_client")
 def deliver(bridge: Bridge, engine: Engine, notes: Notes, deliveries: Iterable[Json]) -> None:
     """Apply and report one file's deliveries, in order."""
     for batch in _rounds(deliveries, notes):
+        _tell_latecomers(batch, notes)
         reports = _Round(engine, notes, batch).apply()
         report(bridge, batch, reports)
         notes.forget(
@@ -51,6 +53,28 @@ def failed(cause: str) -> Json:
     return {"state": "failed", "cause": cause}
 
 
+def lines_of(deliveries: Iterable[Json], notes: Notes) -> set[Line]:
+    handles = (handle for delivery in deliveries for handle in _handles(delivery))
+    return {notes.by_handle[handle].row.line for handle in handles if handle in notes.by_handle}
+
+
+def _tell_latecomers(deliveries: Sequence[Json], notes: Notes) -> None:
+    """While a verdict waits, the server shows its winner to later rows as the side to beat."""
+    won = {
+        some.row.line: (some.row.queued, delivery["winner"]["claim_ref"])
+        for delivery in deliveries
+        if delivery["winner"] and (some := notes.by_handle.get(_handles(delivery)[0]))
+    }
+    own = {handle for delivery in deliveries for handle in _handles(delivery)}
+    told = []
+    for handle, note in notes.by_handle.items():
+        if note.row.line in won and handle not in own:
+            queued, winner = won[note.row.line]
+            if note.row.queued > queued:
+                told.append(replace(note, ballot=note.ballot | {winner}))
+    notes.keep(told)
+
+
 def _handles(delivery: Json) -> list[str]:
     return [verdict["handle_id"] for verdict in delivery["verdicts"]]
 
@@ -60,8 +84,7 @@ def _rounds(deliveries: Iterable[Json], notes: Notes) -> Iterator[list[Json]]:
     batch: list[Json] = []
     lines: set[Line] = set()
     for delivery in deliveries:
-        known = [notes.by_handle.get(handle) for handle in _handles(delivery)]
-        own = {note.row.line for note in known if note}
+        own = lines_of([delivery], notes)
         if own & lines:
             yield batch
             batch, lines = [], set()
@@ -170,7 +193,11 @@ class _Round:
         last = max(row.queued for row in rows)
         newer = [row for row in self.listed[rows[0].line] if row.queued > last]
         closed = outcomes.read(self.engine, newer)
-        return {row.challenger for row in newer if row.handle_id not in closed}
+        return {
+            row.challenger
+            for row in newer
+            if row.handle_id not in closed and not self.notes.get(row.handle_id, Note(row)).refused
+        }
 
     def _end_losers(self, chosen: str, rows: Sequence[Row], ballot: Collection[str]) -> None:
         """End what lost the review but is no row's incumbent, and so outlived the verdicts."""

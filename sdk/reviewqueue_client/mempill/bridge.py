@@ -88,7 +88,7 @@ class MempillBridge(Bridge):
         """Make one full pass, and then raise if any file or conflict had to be left out."""
         super().run_once()
         broken = sum(file.trouble is not None for file in self._files.values())
-        refused = sum(len(file.mirror.refused) for file in self._files.values())
+        refused = sum(file.mirror.refused for file in self._files.values())
         if broken or refused:
             raise BridgeError(f"left out {broken} file(s) and {refused} conflict(s): see the log")
 
@@ -96,9 +96,12 @@ class MempillBridge(Bridge):
         turn = _TURN if wait else float("inf")
         deliveries = self.deliveries(wait=0 if self._busy else wait)
         self._scan(last_chance=not wait)
+        by_file = self._route(deliveries)
         # Verdicts go first, so that a latecomer is shown against the belief that they leave.
-        self._busy = self._deliver(deliveries, time.monotonic() + turn)
+        self._busy = self._deliver(by_file, time.monotonic() + turn)
         self._busy |= self._mirror(time.monotonic() + turn)
+        if deliveries and not by_file and not self._busy:
+            self.stopping.wait(wait)  # they will end the next long poll at once, too
 
     def _check_file(self) -> None:
         if not files.stamp(self.path):
@@ -151,13 +154,18 @@ class MempillBridge(Bridge):
                         file.source = Sidecar(path).source
         self._names = names
 
-    def _deliver(self, deliveries: Sequence[Json], deadline: float) -> bool:
-        """Apply what there is time for, and say whether more is waiting."""
+    def _route(self, deliveries: Sequence[Json]) -> dict[_File, list[Json]]:
+        """Leave waiting what is for an unknown file: another bridge may go by the same name."""
         by_source = {file.source: file for file in self._files.values() if file.source}
         by_file: defaultdict[_File, list[Json]] = defaultdict(list)
         for delivery in deliveries:
-            if (file := by_source.get(delivery["source"])) and not file.resting:
+            file = by_source.get(delivery["source"])
+            if file and not file.resting and (file.identified or not file.stamp):
                 by_file[file].append(delivery)
+        return by_file
+
+    def _deliver(self, by_file: dict[_File, list[Json]], deadline: float) -> bool:
+        """Apply what there is time for, and say whether more is waiting."""
         for file, own in by_file.items():
             for start in range(0, len(own), _CHUNK):
                 if time.monotonic() > deadline:
@@ -174,6 +182,8 @@ class MempillBridge(Bridge):
         elif file.identified:
             with self._held(file) as notes:
                 file.due = True
+                # The server's idea of these lines assumed that their verdicts would land.
+                file.mirror.resend(applying.lines_of(deliveries, notes))
                 applying.deliver(self, Engine(file.path), notes, deliveries)
 
     def _mirror(self, deadline: float) -> bool:

@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from reviewqueue_client.bridging import Bridge, Json
@@ -35,10 +35,19 @@ class _Reading:
 
 @dataclass(frozen=True)
 class _Offer:
-    """A line as it is posted, and a note for each of its rows."""
+    """A line's open rows, a note for each, and what the reviewer should know of the line."""
 
-    items: list[Json] = field(repr=False)
+    rows: list[Json] = field(repr=False)
     notes: list[Note]
+    context: Json = field(repr=False)
+
+    def in_full(self) -> list[Json]:
+        # The last row is the one that is sure to be in the line's pending item, if it has one.
+        return [*self.rows[:-1], {**self.rows[-1], "line": self.context}]
+
+    def in_brief(self) -> list[Json]:
+        context: Json = {**self.context, "history": [], "belief": None}
+        return [{**row, "line": context} for row in self.rows]
 
 
 class Mirror:
@@ -46,7 +55,7 @@ class Mirror:
 
     def __init__(self, bridge: Bridge) -> None:
         self.bridge = bridge
-        self.refused: set[str] = set()
+        self.refused = 0
         self._sent: dict[Line, tuple[list[Row], bytes]] = {}
         self._stale: dict[Line, None] = {}  # a set, longest waiting first
         self._answered: set[str] = set()  # handles that the engine lists in spite of an outcome
@@ -57,6 +66,10 @@ class Mirror:
 
     def doubt_every_line(self) -> None:
         self._stale |= dict.fromkeys(self._sent)
+
+    def resend(self, lines: Iterable[Line]) -> None:
+        for line in lines:
+            self._sent.pop(line, None)
 
     def update(self, engine: Engine, notes: Notes) -> None:
         listed = {Row.of(row): row for row in engine.pending()}
@@ -81,6 +94,7 @@ class Mirror:
         self._close(engine, notes, suspects, {row.handle_id for row in listed})
         offers = [self._offer(reading, engine, notes) for reading in changed]
         self._post([offer for offer in offers if offer], notes)
+        self.refused = sum(note.refused for note in notes.by_handle.values())
         self._sent |= news
         for line in read:
             self._stale.pop(line, None)
@@ -113,7 +127,6 @@ class Mirror:
         notes.keep(replace(noted[handle], closed=True) for handle in needed)
         notes.forget(set(handles) - needed)
         self._answered |= found.keys() & listed
-        self.refused &= listed - self._answered
 
     def _may_be_delivered(self, handle: str) -> bool:
         path, params = locate("adjudications", handle)
@@ -133,38 +146,47 @@ class Mirror:
         standing = beliefs.standing(reading.belief, rows[0].incumbent, challengers)
         to_beat = standing["claim_ref"] if standing else rows[0].incumbent
         origin = {"bridge": self.bridge.name, "source": notes.source}
-        items = [reading.listed[row] | origin for row in rows]
-        # The last row is the one that is sure to be in the line's pending item, if it has one.
-        items[-1]["line"] = {
+        context = {
             "history": reading.history,
             "belief": reading.belief,
             "standing": standing,
             "can_supersede": engine.can_supersede,
         }
         ballots = (beliefs.same_value(reading.history, [to_beat, row.challenger]) for row in rows)
-        return _Offer(items, [Note(r, frozenset(b)) for r, b in zip(rows, ballots, strict=True)])
+        return _Offer(
+            [reading.listed[row] | origin for row in rows],
+            [Note(row, frozenset(ballot)) for row, ballot in zip(rows, ballots, strict=True)],
+            context,
+        )
 
     def _post(self, offers: Sequence[_Offer], notes: Notes) -> None:
         offered = [note for offer in offers for note in offer.notes]
         # Noted first, because a verdict can come back to a bridge that was killed while posting.
         notes.keep(note for note in offered if note.row.handle_id not in notes.by_handle)
-        results = list(zip(offered, self._send([offer.items for offer in offers]), strict=True))
-        # A decided row keeps the ballot that it was decided on.
-        notes.keep(note for note, result in results if result["status"] == "pending")
-        for note, result in results:
-            handle, error = note.row.handle_id, result["error"]
-            if error is None or error["code"] == "erased":
-                self.refused.discard(handle)
-            elif handle not in self.refused:
-                self.refused.add(handle)
+        results = self._send([offer.in_full() for offer in offers])
+        # One value that the server cannot store must not keep the rest of its line from review.
+        results |= self._send(
+            [offer.in_brief() for offer in offers if results[offer.rows[-1]["handle_id"]]["error"]]
+        )
+        revised = []
+        for note in offered:
+            handle = note.row.handle_id
+            status, error = results[handle]["status"], results[handle]["error"]
+            if error and error["code"] != "erased":
                 logger.warning("The server refused conflict %s: %s", handle, error["detail"])
+                revised.append(replace(note, refused=True))
+            elif status == "pending":  # a decided row keeps the ballot that it was decided on
+                revised.append(note)
+        notes.keep(revised)
 
-    def _send(self, groups: Sequence[list[Json]]) -> list[Json]:
+    def _send(self, groups: Sequence[list[Json]]) -> dict[str, Json]:
+        """Post lines, and give the result for each handle."""
         try:
-            return self.bridge.post_groups("/adjudications/batch", groups)
+            results = self.bridge.post_groups("/adjudications/batch", groups)
         except Invalid as error:
             # A whole request was refused, perhaps by a proxy with a lower limit than the server's.
-            if len(groups) == 1:
-                return [{"status": None, "error": error.body}] * len(groups[0])
-            half = len(groups) // 2
-            return self._send(groups[:half]) + self._send(groups[half:])
+            if half := len(groups) // 2:
+                return self._send(groups[:half]) | self._send(groups[half:])
+            results = [{"status": None, "error": error.body}] * len(groups[0])
+        handles = (row["handle_id"] for group in groups for row in group)
+        return dict(zip(handles, results, strict=True))

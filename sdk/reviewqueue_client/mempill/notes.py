@@ -15,6 +15,8 @@ class Note:
     ballot: frozenset[str] = frozenset()
     # The row has left the engine, and the note is kept only in case a manager retries its verdict.
     closed: bool = False
+    # The server would not take the row, so no review will ever settle it.
+    refused: bool = False
 
 
 class Notes:
@@ -45,4 +47,4 @@ def _dump(note: Note) -> Json:
 
 def _load(stored: Json) -> Note:
     row = Row(**{**stored["row"], "line": Line(*stored["row"]["line"])})
-    return Note(row, frozenset(stored["ballot"]), stored["closed"])
+    return Note(**{**stored, "row": row, "ballot": frozenset(stored["ballot"])})
