@@ -1,0 +1,104 @@
+"""The API's routes, and how its bodies and errors are written."""
+
+import json
+import logging
+from datetime import datetime
+from typing import Any
+
+from django.core.exceptions import RequestDataTooBig
+from django.db import OperationalError
+from django.http import HttpRequest, HttpResponse
+from ninja import NinjaAPI
+from ninja.errors import AuthenticationError, HttpError, ValidationError
+from ninja.parser import Parser
+from ninja.renderers import BaseRenderer
+
+from reviewqueue.api import adjudications, bridges, cases, tenants
+from reviewqueue.api.callers import BearerToken
+from reviewqueue.domain import limits, refusals, shapes
+
+logger = logging.getLogger(__name__)
+
+STATUSES = {
+    refusals.Forbidden: 403,
+    refusals.NotFound: 404,
+    refusals.Erased: 410,
+    refusals.Invalid: 422,
+    refusals.Paused: 423,
+}
+
+
+class BoundedParser(Parser):
+    def parse_body(self, request: HttpRequest) -> Any:
+        return limits.parse_json(request.body)
+
+
+class ExactRenderer(BaseRenderer):
+    """Django's own encoder would cut times to milliseconds."""
+
+    media_type = "application/json"
+
+    def render(self, request: HttpRequest, data: Any, *, response_status: int) -> str:
+        return json.dumps(data, default=datetime.isoformat)
+
+
+api = NinjaAPI(
+    title="reviewqueue",
+    version="1",
+    description="Hand work to people, and get their decisions back.",
+    urls_namespace="api",
+    auth=BearerToken(),
+    parser=BoundedParser(),
+    renderer=ExactRenderer(),
+)
+for module in (cases, adjudications, bridges, tenants):
+    api.add_router("", module.router)
+
+
+def error(
+    request: HttpRequest, status: int, code: str, detail: str, /, **more: str
+) -> HttpResponse:
+    return api.create_response(request, {"code": code, "detail": detail, **more}, status=status)
+
+
+@api.exception_handler(refusals.Refusal)
+def refused(request: HttpRequest, refusal: refusals.Refusal) -> HttpResponse:
+    more = {"status": refusal.status.value} if isinstance(refusal, refusals.WrongState) else {}
+    return error(request, STATUSES.get(type(refusal), 409), refusal.code, str(refusal), **more)
+
+
+@api.exception_handler(ValidationError)
+def malformed(request: HttpRequest, problem: ValidationError) -> HttpResponse:
+    first = problem.errors[0]
+    place, *path = first["loc"]
+    if place == "body":
+        path = path[1:]  # the view's own name for the body
+    return refused(request, shapes.invalid([first | {"loc": path or [place]}]))
+
+
+@api.exception_handler(HttpError)
+def unparsable(request: HttpRequest, problem: HttpError) -> HttpResponse:
+    cause = problem.__cause__
+    if isinstance(cause, RequestDataTooBig):
+        return too_large(request, cause)
+    return refused(request, refusals.Invalid("body", f"is not valid JSON: {cause}"))
+
+
+@api.exception_handler(RequestDataTooBig)
+def too_large(request: HttpRequest, _: RequestDataTooBig) -> HttpResponse:
+    return error(request, 413, "too_large", "body: must be at most 32 MB")
+
+
+@api.exception_handler(AuthenticationError)
+def unauthorized(request: HttpRequest, _: AuthenticationError) -> HttpResponse:
+    response = error(request, 401, "unauthorized", "Send a valid token: Authorization: Bearer ...")
+    response["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+@api.exception_handler(OperationalError)
+def unavailable(request: HttpRequest, problem: OperationalError) -> HttpResponse:
+    logger.error("The database is unavailable: %s", problem)
+    response = error(request, 503, "unavailable", "The database is unavailable. Try again.")
+    response["Retry-After"] = "1"
+    return response

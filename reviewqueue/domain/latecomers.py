@@ -1,0 +1,56 @@
+"""The side to beat, for a row that arrives after its line was settled.
+
+Such a row names an incumbent that may be dead. The reviewer must see the claim that is alive.
+"""
+
+from typing import Any
+
+from reviewqueue.domain import lines
+from reviewqueue.domain.shapes import dig, dig_id
+from reviewqueue.models import Adjudication, Delivery, Line, Status
+from reviewqueue.models.fields import to_json
+
+Claim = dict[str, Any]
+
+
+def set_standing(
+    line: Line, first: Adjudication, previous: Line | None, reported: Claim | None
+) -> None:
+    """`reported` is the bridge's word: a claim, {} for "the row's own", or None for silence."""
+    live = _live_claim(first, previous, reported)
+    line.standing = {} if not live or _same(live, first.incumbent) else live
+    line.standing_ref = dig_id(line.standing, "claim_ref")
+
+
+def revise_standing(line: Line, reported: Claim) -> bool:
+    """Take in a bridge's newer report. Returns whether the side to beat is now another."""
+    before = line.standing
+    if _same(before, reported):
+        return False
+    earlier = Line.objects.filter(key=line.key, item__lt=line.pk).select_related("item")
+    set_standing(line, lines.open_rows(line.item)[0], earlier.order_by("item").last(), reported)
+    if _same(before, line.standing):
+        line.standing = before  # to the letter, because the item's digest covers it
+        return False
+    return True
+
+
+def _live_claim(first: Adjudication, previous: Line | None, reported: Claim | None) -> Claim | None:
+    if previous is None or previous.item.erased_at:
+        return reported
+    item = previous.item
+    if item.status not in {Status.AFFIRMED, Status.DENIED} or item.delivery == Delivery.FAILED:
+        return reported
+    rows = lines.open_rows(item)
+    refs = {ref for row in rows for ref in (row.incumbent_ref, row.challenger_ref) if ref}
+    # While the last verdict is on its way, we know what will stand and the engine does not.
+    if item.delivery == Delivery.WAITING or (reported is None and first.incumbent_ref in refs):
+        return lines.winning_claim(previous, rows)
+    return reported
+
+
+def _same(one: Claim, other: Claim) -> bool:
+    def identity(claim: Claim) -> tuple[bool, str, str]:
+        return bool(claim), dig_id(claim, "claim_ref"), to_json(dig(claim, "fact", "value"))
+
+    return identity(one) == identity(other)

@@ -1,0 +1,104 @@
+"""Who is offered what. Showing an item leases it, so two reviewers never get the same one."""
+
+from datetime import timedelta
+from enum import StrEnum, auto
+
+from django.db.models import Exists, OuterRef, Q
+from django.utils import timezone
+
+from reviewqueue.domain.locking import locked
+from reviewqueue.models import Item, ItemQuerySet, Membership, Skip, Tenant, User, Vote
+
+DURATION = timedelta(minutes=5)
+# Not zero: on a reload, the old page's goodbye can arrive after the new page took the lease.
+AFTER_LEAVING = timedelta(seconds=25)
+
+
+class EndOfRound(StrEnum):
+    NEW_WORK = auto()
+    NOTHING_LEFT = auto()
+    ONLY_SKIPPED = auto()
+    WITH_COLLEAGUES = auto()
+
+
+def next_item(member: Membership) -> Item | None:
+    """Lease the member the most urgent item that is free and that they have not skipped."""
+    with locked(member.tenant_id) as tenant:
+        free(member.user, tenant)
+        item = _in_this_round(member, tenant).select_related("case").in_queue_order().first()
+        if item:
+            _lease(item, member.user)
+        return item
+
+
+def take(member: Membership, item: Item) -> bool:
+    """Lease or renew one particular item, unless a colleague has it. It was read under lock."""
+    open_to_member = member.decides and (member.manages or not item.escalated)
+    decidable = item.is_pending and not item.held and not item.overdue
+    if not (open_to_member and decidable) or item.leased_to_another(member.user):
+        return False
+    _lease(item, member.user)
+    return True
+
+
+def leave(member: Membership, item_id: int) -> None:
+    """The page was closed, so colleagues need not wait out the whole lease."""
+    with locked(member.tenant_id) as tenant:
+        mine = tenant.items.filter(pk=item_id, leased_to=member.user)
+        mine.update(leased_until=timezone.now() + AFTER_LEAVING)
+
+
+def free(user: User, tenant: Tenant, keep: Item | None = None) -> None:
+    """A reviewer holds one item at a time."""
+    leased = tenant.items.filter(leased_to=user)
+    (leased.exclude(pk=keep.pk) if keep else leased).update(leased_to=None, leased_until=None)
+
+
+def skip(member: Membership, item_id: int) -> None:
+    """Put the item off until the member's next round, and free it for others at once."""
+    with locked(member.tenant_id) as tenant:
+        if tenant.items.pending().filter(pk=item_id).exists():
+            Skip.objects.get_or_create(item_id=item_id, user=member.user)
+        free(member.user, tenant)
+
+
+def start_new_round(member: Membership) -> bool:
+    """Forget the member's skips. Returns whether there were any."""
+    deleted, _ = member.user.skips.filter(item__tenant=member.tenant).delete()
+    return deleted > 0
+
+
+def end_of_round(member: Membership) -> EndOfRound:
+    """Why `next_item` found nothing, or that it now would find something."""
+    if _in_this_round(member, member.tenant).exists():
+        return EndOfRound.NEW_WORK
+    if _offerable(member, member.tenant).exists():
+        return EndOfRound.ONLY_SKIPPED
+    undecided = member.tenant.items.pending().filter(_in_time(), held=False)
+    return EndOfRound.WITH_COLLEAGUES if undecided.exists() else EndOfRound.NOTHING_LEFT
+
+
+def _in_this_round(member: Membership, tenant: Tenant) -> ItemQuerySet:
+    skipped = Skip.objects.filter(item=OuterRef("pk"), user=member.user)
+    return _offerable(member, tenant).filter(~Exists(skipped))
+
+
+def _offerable(member: Membership, tenant: Tenant) -> ItemQuerySet:
+    voted = Vote.objects.filter(item=OuterRef("pk"), user=member.user, state=Vote.State.COUNTED)
+    items = tenant.items.pending().filter(
+        _in_time(),
+        Q(leased_until=None) | Q(leased_until__lte=timezone.now()) | Q(leased_to=member.user),
+        Q(assignee=None) | Q(assignee=member.user),
+        ~Exists(voted),
+        held=False,
+    )
+    return items if member.manages else items.filter(escalated=False)
+
+
+def _in_time() -> Q:
+    return Q(expires_at=None) | Q(expires_at__gt=timezone.now())
+
+
+def _lease(item: Item, user: User) -> None:
+    item.leased_to, item.leased_until = user, timezone.now() + DURATION
+    item.save(update_fields=["leased_to", "leased_until"])

@@ -1,0 +1,161 @@
+"""The only place where an item's status changes."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from reviewqueue.domain import ledger, lines, transitions
+from reviewqueue.domain.actors import Actor
+from reviewqueue.models import (
+    Action,
+    Adjudication,
+    Delivery,
+    Item,
+    Skip,
+    Status,
+    Tenant,
+    Verdict,
+    Vote,
+)
+
+OUT_OF_THE_QUEUE = {
+    "held": False,
+    "leased_to": None,
+    "leased_until": None,
+    "assignee": None,
+    "escalated": False,
+}
+REPORTED_BY_THE_ENGINE = {Action.SETTLE_ELSEWHERE, Action.RELEASE_ELSEWHERE}
+
+
+@dataclass(frozen=True)
+class Step:
+    """One move through the state table."""
+
+    item: Item
+    action: Action
+    by: Actor
+    reason: str = ""
+    metadata: dict[str, str] = field(default_factory=dict)
+    winner: Adjudication | None = None
+    release_id: str = ""
+    key: str = ""
+    detail: dict[str, Any] = field(default_factory=dict)
+    at: datetime | None = None  # now, unless it happened earlier
+
+
+def settle(tenant: Tenant, steps: Sequence[Step]) -> None:
+    """Take each step: check it, move the item, append to the ledger and queue the delivery.
+
+    The caller holds the tenant's lock and read the items under it. Many items cost the same few
+    queries as one.
+    """
+    now = timezone.now()
+    items = {step.item.pk: step.item for step in steps}
+    votes = Vote.objects.filter(item__in=items)
+    counted: dict[int, list[Vote]] = defaultdict(list)
+    for vote in votes.filter(state=Vote.State.COUNTED).select_related("user", "winner"):
+        counted[vote.item_id].append(vote)
+
+    drafts = []
+    for step in steps:
+        # A quorum's votes stay blind until now, when they go into the record.
+        earlier = [_as_step(vote, step.item) for vote in counted.pop(step.item.pk, [])]
+        drafts += [_take(tenant, each, now) for each in (*earlier, step)]
+
+    _save(items.values())
+    _give_verdicts([step for step in steps if not step.item.is_case])
+    ledger.append(tenant, drafts)
+    for step in steps:
+        if step.action == Action.WITHDRAW:
+            cancel_votes(step.item.votes.all(), Vote.Cause.WITHDRAWN)
+        elif step.action == Action.SETTLE_ELSEWHERE:
+            cancel_votes(step.item.votes.all(), Vote.Cause.SETTLED)
+    votes.exclude(state=Vote.State.CANCELLED).delete()
+    Skip.objects.filter(item__in=items).delete()
+
+
+def cancel_votes(votes: QuerySet[Vote], cause: Vote.Cause) -> None:
+    """Free the votes' items, and leave of each vote only enough to tell its owner why."""
+    holding = votes.filter(state=Vote.State.UNDOABLE)
+    Item.objects.filter(pk__in=holding.values("item")).update(held=False)
+    votes.exclude(state=Vote.State.CANCELLED).update(
+        state=Vote.State.CANCELLED, cause=cause, edit="", reason="", metadata={}
+    )
+
+
+def mark_changed(item: Item, cause: Vote.Cause) -> None:
+    """What reviewers saw of a pending item is out of date, and so is what they chose."""
+    cancel_votes(item.votes.all(), cause)
+    item.version += 1
+    item.updated_at = timezone.now()
+    item.escalated = item.escalated and not item.disputed
+    item.held = item.disputed = item.indexed = False
+    item.save()
+
+
+def _as_step(vote: Vote, item: Item) -> Step:
+    return Step(
+        item,
+        Action.VOTE,
+        Actor.person(vote.user),
+        vote.reason,
+        vote.metadata,
+        vote.winner,
+        detail={"choice": vote.action},
+        at=vote.effective_at,
+    )
+
+
+def _take(tenant: Tenant, step: Step, now: datetime) -> ledger.Draft:
+    item = step.item
+    target = transitions.check(item, step.action).target
+    if target != item.status:
+        goes_to_an_engine = item.mirrored or not item.is_case
+        if goes_to_an_engine and step.action not in REPORTED_BY_THE_ENGINE:
+            item.delivery = Delivery.WAITING
+        item.status, item.release_id, item.updated_at = target, step.release_id, step.at or now
+        item.version += 1
+    return ledger.draft(
+        tenant,
+        step.action,
+        step.by,
+        item,
+        reason=step.reason,
+        metadata=step.metadata,
+        release_id=step.release_id,
+        key=step.key,
+        detail=step.detail | ({"winner": step.winner.handle_id} if step.winner else {}),
+        at=step.at or now,
+    )
+
+
+def _save(items: Iterable[Item]) -> None:
+    """One UPDATE for all the items that ended up alike, as a whole sweep's do."""
+    moved = ("status", "version", "updated_at", "release_id", "delivery")
+    alike = defaultdict(list)
+    for item in items:
+        alike[tuple(getattr(item, name) for name in moved)].append(item.pk)
+    for values, pks in alike.items():
+        changes = dict(zip(moved, values, strict=True)) | OUT_OF_THE_QUEUE
+        Item.objects.filter(pk__in=pks).update(**changes)
+
+
+def _give_verdicts(steps: Sequence[Step]) -> None:
+    rows = defaultdict(list)
+    still_open = Adjudication.objects.filter(
+        item__in=[step.item for step in steps], settled_elsewhere=False
+    )
+    for row in still_open.only("item", "incumbent_ref", "challenger_ref"):
+        rows[row.item_id].append(row)
+    verdicts: dict[int, Verdict] = {}
+    for step in steps:
+        verdicts |= lines.verdicts(rows[step.item.pk], Status(step.item.status), step.winner)
+    for verdict in set(verdicts.values()):
+        pks = [pk for pk, given in verdicts.items() if given == verdict]
+        Adjudication.objects.filter(pk__in=pks).update(verdict=verdict)

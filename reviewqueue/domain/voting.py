@@ -1,0 +1,158 @@
+"""A person's decision: stored at once as a vote, in effect once its undo window has passed."""
+
+from collections.abc import Sequence
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from reviewqueue.domain import choosing, digests, ledger
+from reviewqueue.domain.actors import Actor
+from reviewqueue.domain.choosing import Choice
+from reviewqueue.domain.locking import locked
+from reviewqueue.domain.refusals import Escalated, Forbidden, NotFound, QuorumNeeded
+from reviewqueue.domain.settling import Step, cancel_votes, mark_changed, settle
+from reviewqueue.domain.transitions import TRANSITIONS
+from reviewqueue.models import Action, Item, Membership, Tenant, User, Vote
+
+BATCH = 200
+
+
+def cast(member: Membership, item_id: int, choice: Choice) -> Vote:
+    """Hold the item for this choice. It then beats expiry and any rival decision."""
+    if not member.decides:
+        raise Forbidden("Viewers cannot decide.")
+    with locked(member.tenant_id) as tenant:
+        item = tenant.items.select_related("case").filter(pk=item_id).first()
+        if item is None:
+            raise NotFound
+        choosing.check(item, choice)
+        if item.escalated and not member.manages:
+            raise Escalated
+        needed = quorum(item, choice.action)
+        if needed > 1 and counted(item).filter(user=member.user).exists():
+            raise QuorumNeeded("You have voted on this item; it needs someone else to agree.")
+        vote = Vote.objects.create(
+            tenant=tenant,
+            item=item,
+            user=member.user,
+            action=choice.action,
+            winner=choosing.winner(item, choice),
+            edit=choosing.new_text(item, choice),
+            reason=choice.reason,
+            metadata=choice.metadata,
+            needed=needed,
+            effective_at=timezone.now() + tenant.undo_window,
+        )
+        item.held, item.leased_to, item.leased_until = True, None, None
+        item.save(update_fields=["held", "leased_to", "leased_until"])
+        if not tenant.undo_window:
+            _take_effect(tenant, [vote])
+        return vote
+
+
+def undo(member: Membership, vote_ids: Sequence[int] = ()) -> list[Vote]:
+    """Take back the named votes, or else the member's latest. Returns those not too late."""
+    with locked(member.tenant_id) as tenant:
+        mine = tenant.votes.filter(user=member.user).select_related("item")
+        in_time = Q(state=Vote.State.UNDOABLE, effective_at__gt=timezone.now())
+        if vote_ids:
+            votes = list(mine.filter(in_time | Q(state=Vote.State.COUNTED), pk__in=vote_ids))
+        else:
+            votes = list(mine.filter(in_time).order_by("-pk")[:1])
+        for vote in votes:
+            if vote.state == Vote.State.UNDOABLE:
+                vote.item.held = False
+                vote.item.version += 1  # so a repeat of the request that cast it is stale
+                vote.item.save(update_fields=["held", "version"])
+        Vote.objects.filter(pk__in=[vote.pk for vote in votes]).delete()
+        return votes
+
+
+def commit_due() -> int:
+    """Give effect to votes whose window has passed, a batch for each tenant. Returns how many."""
+    due = Vote.objects.filter(state=Vote.State.UNDOABLE, effective_at__lte=timezone.now())
+    total = 0
+    for tenant_id in set(due.values_list("tenant", flat=True)):
+        with locked(tenant_id) as tenant:
+            batch = due.filter(tenant=tenant).select_related("item", "user", "winner")
+            votes = list(batch.order_by("effective_at")[:BATCH])
+            _take_effect(tenant, votes)
+        total += len(votes)
+    return total
+
+
+def cancel_all_by(user: User, tenant: Tenant) -> None:
+    """For someone who may no longer decide. The caller holds the tenant's lock."""
+    cancel_votes(tenant.votes.filter(user=user), Vote.Cause.ROLE)
+
+
+def collect_cancelled(member: Membership) -> list[Vote]:
+    """The member's votes that were cancelled since they were last told."""
+    votes = list(member.tenant.votes.filter(user=member.user, state=Vote.State.CANCELLED))
+    if votes:
+        Vote.objects.filter(pk__in=[vote.pk for vote in votes]).delete()
+    return votes
+
+
+def quorum(item: Item, action: str) -> int:
+    """How many people must make this choice for it to settle the item."""
+    if item.disputed or not TRANSITIONS[action].needs_quorum:
+        return 1
+    return item.tenant.approvals_needed(item.priority)
+
+
+def counted(item: Item) -> QuerySet[Vote]:
+    return item.votes.filter(state=Vote.State.COUNTED)
+
+
+def _take_effect(tenant: Tenant, votes: Sequence[Vote]) -> None:
+    # A removal can land between a request's permission check and its vote.
+    deciders = tenant.memberships.deciding().filter(user__in={vote.user_id for vote in votes})
+    allowed = set(deciders.values_list("user", flat=True))
+    steps = []
+    for vote in votes:
+        vote.item.tenant = tenant
+        if vote.user_id not in allowed:
+            cancel_all_by(vote.user, tenant)
+            continue
+        if vote.edit:
+            _apply_edit(vote)
+        if _settles(vote):
+            by = Actor.person(vote.user)
+            steps.append(
+                Step(vote.item, Action(vote.action), by, vote.reason, vote.metadata, vote.winner)
+            )
+    if steps:
+        settle(tenant, steps)
+
+
+def _apply_edit(vote: Vote) -> None:
+    """The text changes, so the count starts again from this vote."""
+    item, case = vote.item, vote.item.case
+    case.edited_text = "" if vote.edit == case.candidate_text else vote.edit
+    case.save(update_fields=["edited_text"])
+    item.digest = digests.of_case(item, case)
+    mark_changed(item, Vote.Cause.EDITED)
+    vote.edit = ""
+    vote.save()  # it was cancelled with the others
+    edit = ledger.draft(item.tenant, Action.EDIT, Actor.person(vote.user), item)
+    ledger.append(item.tenant, [edit])
+
+
+def _settles(vote: Vote) -> bool:
+    """Whether this vote completes its quorum. If not, it is counted and the item goes back."""
+    item = vote.item
+    needed = max(vote.needed, quorum(item, vote.action))
+    if needed == 1:
+        return True
+    others = list(counted(item).exclude(user=vote.user).values_list("action", "winner"))
+    agreed = all(other == (vote.action, vote.winner_id) for other in others)
+    if agreed and len(others) + 1 >= needed:
+        return True
+    counted(item).filter(user=vote.user).delete()
+    vote.state = Vote.State.COUNTED
+    vote.save(update_fields=["state"])
+    item.held, item.assignee = False, None
+    item.disputed = item.escalated = not agreed
+    item.save(update_fields=["held", "assignee", "disputed", "escalated"])
+    return False

@@ -1,0 +1,95 @@
+"""Where an installation keeps its data, as its environment describes it."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import NamedTemporaryFile, TemporaryDirectory
+from typing import Any
+
+import dj_database_url
+from django.core.exceptions import ImproperlyConfigured
+from platformdirs import user_data_path
+
+SQLITE = "django.db.backends.sqlite3"
+POSTGRESQL = "django.db.backends.postgresql"
+
+
+def data_dir() -> Path:
+    folder = os.environ.get("REVIEWQUEUE_DATA_DIR") or user_data_path("reviewqueue")
+    return Path(folder).expanduser().absolute()
+
+
+def secret_key() -> str:
+    """The key, or "" before `create`, which Django refuses if anything needs one."""
+    with suppress(FileNotFoundError):
+        return os.environ.get("REVIEWQUEUE_SECRET_KEY") or _key_file().read_text().strip()
+    return ""
+
+
+def sqlite_file() -> Path | None:
+    config = _named_database()
+    in_a_file = config["ENGINE"] == SQLITE and config["NAME"] != ":memory:"
+    return Path(config["NAME"]).absolute() if in_a_file else None
+
+
+def database() -> dict[str, Any]:
+    config = _named_database()
+    if config["ENGINE"] == POSTGRESQL:
+        pool = {"min_size": 1, "max_size": 12, "timeout": 10}
+        options = {"pool": pool, **config.get("OPTIONS", {})}
+        return config | {"OPTIONS": options, "CONN_HEALTH_CHECKS": True}
+    if file := sqlite_file():
+        # "rw" never creates the file, so a mistyped path fails instead of acting on nothing.
+        config["NAME"] = f"{file.as_uri()}?mode=rw"
+    pragmas = [
+        "journal_mode=WAL",
+        "synchronous=FULL",
+        "recursive_triggers=ON",  # or INSERT OR REPLACE slips past the ledger's delete trigger
+        "secure_delete=ON",
+    ]
+    options = {
+        "transaction_mode": "IMMEDIATE",
+        "timeout": 20,
+        "init_command": ";".join(f"PRAGMA {pragma}" for pragma in pragmas),
+    }
+    return config | {"OPTIONS": options, "CONN_MAX_AGE": None}
+
+
+def create() -> None:
+    """Make the secret key and the SQLite file if they are missing, for the owner's eyes only."""
+    if not secret_key():
+        data_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
+        # Linking a finished file means that servers starting together all read one whole key.
+        with NamedTemporaryFile("w", dir=data_dir()) as draft, suppress(FileExistsError):
+            print(secrets.token_urlsafe(50), file=draft, flush=True)
+            os.fsync(draft.fileno())
+            _key_file().hardlink_to(draft.name)
+    if (file := sqlite_file()) and not file.exists():
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        file.touch(mode=0o600)
+
+
+@contextmanager
+def throwaway() -> Iterator[None]:
+    """Point this process and its children at an empty folder, away from any real data."""
+    with TemporaryDirectory(prefix="reviewqueue-demo-") as folder:
+        for name in ("DATABASE_URL", "REVIEWQUEUE_URL", "REVIEWQUEUE_SECRET_KEY"):
+            os.environ.pop(name, None)
+        os.environ["REVIEWQUEUE_DATA_DIR"] = folder
+        yield
+
+
+def _key_file() -> Path:
+    return data_dir() / "secret_key"
+
+
+def _named_database() -> dict[str, Any]:
+    if not (url := os.environ.get("DATABASE_URL")):
+        return {"ENGINE": SQLITE, "NAME": str(data_dir() / "reviewqueue.sqlite3")}
+    with suppress(ValueError):
+        config = dict(dj_database_url.parse(url))
+        if config["ENGINE"] in {SQLITE, POSTGRESQL}:
+            return config
+    raise ImproperlyConfigured("DATABASE_URL must be a sqlite:// or postgres:// URL.")

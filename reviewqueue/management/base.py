@@ -1,0 +1,49 @@
+"""What the commands share."""
+
+from argparse import ArgumentTypeError
+from datetime import timedelta
+from typing import Any
+
+from django.core.management import BaseCommand, CommandError
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+
+from reviewqueue import installation
+from reviewqueue.domain import durations
+from reviewqueue.domain.refusals import Refusal
+from reviewqueue.models import Tenant
+
+
+class DataCommand(BaseCommand):
+    """Works on a database that exists and is migrated, and reports a refusal in one line."""
+
+    requires_system_checks = []
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        if (file := installation.sqlite_file()) and not file.exists():
+            raise CommandError(
+                f"There is no database at {file}. Check REVIEWQUEUE_DATA_DIR and DATABASE_URL, "
+                "or create one with `migrate` or `serve`."
+            )
+        executor = MigrationExecutor(connection)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            raise CommandError("The database is not up to date. Run `migrate` or `serve` first.")
+        try:
+            return super().execute(*args, **options)
+        except Refusal as refusal:
+            raise CommandError(refusal) from None
+
+
+def find_tenant(slug: str) -> Tenant:
+    try:
+        return Tenant.objects.get(slug=slug)
+    except (Tenant.DoesNotExist, UnicodeEncodeError):
+        raise CommandError(f"There is no tenant {slug!r}.") from None
+
+
+def duration(text: str) -> timedelta:
+    """An argparse type."""
+    try:
+        return durations.parse(text)
+    except ValueError as error:
+        raise ArgumentTypeError(error) from None

@@ -1,0 +1,54 @@
+import os
+from argparse import ArgumentParser, ArgumentTypeError
+from typing import Any
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError, call_command
+from django.db import connection
+
+from reviewqueue.management import jobs, server
+
+EVERY_ADDRESS = {"0.0.0.0", "::"}  # noqa: S104
+
+
+def port_number(text: str) -> int:
+    if not (text.isdecimal() and 0 < int(text) < 2**16):
+        raise ArgumentTypeError("a port is a number from 1 to 65535")
+    return int(text)
+
+
+class Command(BaseCommand):
+    help = "Migrate the database, then serve the pages and the API and do the background work."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1")
+        parser.add_argument("--port", type=port_number, default=8000)
+        parser.add_argument(
+            "--workers", type=int, default=min(os.cpu_count() or 1, 2), help="web processes"
+        )
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        host, port = options.get("host", "127.0.0.1"), options["port"]
+        try:
+            address = server.address_of(host, port)
+        except OSError as error:
+            raise CommandError(f"Cannot listen on {host}:{port}: {error.strerror}") from None
+        if not os.environ.get("REVIEWQUEUE_URL"):
+            self.default_the_url(host, port)
+        call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+        self.prepare()
+        self.stdout.flush()
+        connection.close()
+        with jobs.running():
+            server.run(address, port, options.get("workers", 1))
+
+    def prepare(self) -> None:
+        """The last step before serving, with the database ready."""
+        self.stdout.write(f"reviewqueue is at {settings.PUBLIC_URL}")
+
+    def default_the_url(self, host: str, port: int) -> None:
+        if host in EVERY_ADDRESS:
+            self.stderr.write("Set REVIEWQUEUE_URL: until then only loopback names are answered.")
+            host = "127.0.0.1"
+        url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        settings.PUBLIC_URL = os.environ["REVIEWQUEUE_URL"] = url  # the web processes read this

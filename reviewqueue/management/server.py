@@ -1,0 +1,61 @@
+"""The production web server."""
+
+import multiprocessing
+import os
+import socket
+import threading
+from copy import deepcopy
+from typing import Any
+
+from django.conf import settings
+from django.urls import get_resolver
+from granian import Granian
+from granian.constants import HTTPModes, Interfaces
+from granian.log import LogLevels
+
+THREADS = 256  # started on demand; most are for programs that are waiting
+
+
+def run(host: str, port: int, workers: int) -> None:
+    Granian(
+        "reviewqueue.management.server:load",
+        factory=True,
+        address=host,
+        port=port,
+        interface=Interfaces.WSGI,
+        http=HTTPModes.http1,
+        websockets=False,
+        workers=workers,
+        blocking_threads=THREADS,
+        backpressure=4096,
+        respawn_failed_workers=True,
+        workers_kill_timeout=3,
+        log_dictconfig=deepcopy(settings.LOGGING),
+        log_level=LogLevels.error,
+    ).serve()
+
+
+def address_of(host: str, port: int) -> str:
+    """The IP address to listen on, once sure that the port is free.
+
+    The server binds with SO_REUSEPORT, so it would otherwise share a port in use and say nothing.
+    """
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    with socket.create_server((host, port), family=family) as probe:
+        return str(probe.getsockname()[0])
+
+
+def load() -> Any:
+    """The application, as a worker process loads it."""
+    from reviewqueue.wsgi import application  # importing it starts Django
+
+    get_resolver().check()  # imports every view now, not during someone's first request
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    return application
+
+
+def _end_with_parent() -> None:
+    """After `kill -9`, an orphan would go on answering with no background work behind it."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

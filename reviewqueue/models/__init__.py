@@ -1,0 +1,58 @@
+"""Fields, constraints and querysets. The rules that change them are in `domain`.
+
+Privacy follows from the table: `content` is for a tenant's members alone, while `items` and
+`ledger` hold only what auditors may read too.
+"""
+
+from reviewqueue.models.accounts import Auditor, User
+from reviewqueue.models.choices import (
+    Action,
+    ActorType,
+    Delivery,
+    DeliveryFailure,
+    EventType,
+    Kind,
+    Priority,
+    Role,
+    Scope,
+    Status,
+    Verdict,
+)
+from reviewqueue.models.content import Adjudication, Case, Line, Note
+from reviewqueue.models.items import Bridge, Item, ItemQuerySet
+from reviewqueue.models.ledger import Decision, Event, LedgerEntry
+from reviewqueue.models.reviewing import Skip, Vote
+from reviewqueue.models.search import SearchEntry
+from reviewqueue.models.tenants import Membership, Tenant, Token
+
+__all__ = [
+    "Action",
+    "ActorType",
+    "Adjudication",
+    "Auditor",
+    "Bridge",
+    "Case",
+    "Decision",
+    "Delivery",
+    "DeliveryFailure",
+    "Event",
+    "EventType",
+    "Item",
+    "ItemQuerySet",
+    "Kind",
+    "LedgerEntry",
+    "Line",
+    "Membership",
+    "Note",
+    "Priority",
+    "Role",
+    "Scope",
+    "SearchEntry",
+    "Skip",
+    "Status",
+    "Tenant",
+    "Token",
+    "User",
+    "Verdict",
+    "Vote",
+]

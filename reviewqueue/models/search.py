@@ -1,0 +1,51 @@
+"""The full-text index: an FTS5 table on SQLite, a tsvector column on PostgreSQL.
+
+Both are handed ready-made terms, so neither's tokenizer matters and both find the same items.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.db import models
+from django.db.backends.base.base import BaseDatabaseWrapper
+
+from reviewqueue.models.items import Item
+
+
+class TermsField(models.TextField[str, str]):
+    """Terms separated by spaces. A term holds no ASCII punctuation, so none needs escaping."""
+
+    def get_placeholder(self, value: object, compiler: object, db: BaseDatabaseWrapper) -> str:
+        return "%s::tsvector" if db.vendor == "postgresql" else "%s"
+
+
+@TermsField.register_lookup
+class HasAll(models.Lookup[Sequence[str]]):
+    """`terms__has_all=["penicillin", "allerg*"]`, where a final star matches any ending."""
+
+    lookup_name = "has_all"
+    prepare_rhs = False
+
+    def as_sqlite(self, compiler: Any, connection: BaseDatabaseWrapper) -> tuple[str, Any]:
+        column, _ = self.process_lhs(compiler, connection)
+        # FTS5's operators are upper case, and terms never are.
+        return f"{column} MATCH %s", [" ".join(self.rhs)]
+
+    def as_postgresql(self, compiler: Any, connection: BaseDatabaseWrapper) -> tuple[str, Any]:
+        column, _ = self.process_lhs(compiler, connection)
+        return f"{column} @@ %s::tsquery", [" & ".join(self.rhs).replace("*", ":*")]
+
+
+class SearchEntry(models.Model):
+    """The words of one item's private text. A migration makes the table."""
+
+    item = models.OneToOneField(
+        Item, models.DO_NOTHING, primary_key=True, db_column="rowid", related_name="+"
+    )
+    terms = TermsField()
+
+    class Meta:
+        managed = False
+
+    def __str__(self) -> str:
+        return f"Search entry #{self.pk}"

@@ -1,0 +1,1 @@
+"""The pages. A view checks who is asking, reads a form, calls the domain and renders."""

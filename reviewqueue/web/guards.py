@@ -1,0 +1,65 @@
+"""Who may open a tenant's page. Every view under /t/ has one of these."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from django.contrib.auth.views import redirect_to_login
+from django.core.exceptions import PermissionDenied
+from django.http import Http404, HttpRequest
+from django.http.response import HttpResponseBase
+from django_htmx.middleware import HtmxDetails
+
+from reviewqueue.domain import access
+from reviewqueue.domain.access import Access
+from reviewqueue.models import Membership, User
+from reviewqueue.web import errors
+
+View = Callable[..., HttpResponseBase]
+
+
+class Request(HttpRequest):
+    """A request that has passed a guard. Templates read `request.access`."""
+
+    user: User
+    access: Access
+    htmx: HtmxDetails
+
+
+def members_and_auditors(view: View) -> View:
+    """Calls `view(request, ...)`. Without `request.access.member`, it must show no text."""
+
+    @wraps(view)
+    def guarded(request: Request, tenant: str, **kwargs: Any) -> HttpResponseBase:
+        if not request.user.is_authenticated:
+            if request.htmx:  # a redirect would throw away what they have typed
+                return errors.answer(request, 401, "signed_out", "You have been signed out.")
+            return redirect_to_login(request.get_full_path())
+        found = access.to_tenant(request.user, tenant)
+        if found is None:
+            raise Http404
+        request.access = found
+        return view(request, **kwargs)
+
+    return guarded
+
+
+def _members_who(allowed: Callable[[Membership], bool], otherwise: str) -> Callable[[View], View]:
+    def decorator(view: View) -> View:
+        @members_and_auditors
+        @wraps(view)
+        def guarded(request: Request, **kwargs: Any) -> HttpResponseBase:
+            member = request.access.member
+            if member is None or not allowed(member):
+                raise PermissionDenied(otherwise)
+            return view(request, member, **kwargs)
+
+        return guarded
+
+    return decorator
+
+
+# These call `view(request, member, ...)`.
+members = _members_who(lambda member: True, "Only this tenant's members can open this.")
+reviewers = _members_who(lambda member: member.decides, "Only reviewers and managers can do this.")
+managers = _members_who(lambda member: member.manages, "Only this tenant's managers can do this.")

@@ -1,0 +1,101 @@
+"""Word diffs."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+import regex
+from django.utils.safestring import SafeString
+from rapidfuzz.distance import Indel
+
+from reviewqueue.web.presentation.text import reveal
+
+# A number stays whole, and scripts without spaces go by character.
+_WORD = regex.compile(
+    r"(?V1)\p{N}+(?:[.,]\p{N}+)+|[\w--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]]+|\s+|\X"
+)
+_SENTENCE = regex.compile(r"[^.!?\n。]*[.!?\n。]+|[^.!?\n。]+")
+
+# The comparison takes a bit of memory for each pair of tokens, so this is 50 MB.
+MOST_PAIRS = 400_000_000
+MOST_CHANGES = 2000
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A stretch of both texts: unchanged when its two sides are equal."""
+
+    before: str
+    after: str
+
+    @property
+    def changed(self) -> bool:
+        return self.before != self.after
+
+
+def compare(before: str, after: str) -> list[Piece]:
+    """Joining the pieces' sides gives back both texts exactly."""
+    pieces = _tidy(_by_words(before, after))
+    if len(pieces) > 2 * MOST_CHANGES:
+        pieces[2 * MOST_CHANGES :] = [_joined(pieces[2 * MOST_CHANGES :])]
+    return pieces
+
+
+def inline(pieces: Iterable[Piece]) -> SafeString:
+    """Both texts in one, with deletions and insertions."""
+    return SafeString(
+        "".join(
+            wrap("del", each.before) + wrap("ins", each.after)
+            if each.changed
+            else reveal(each.after)
+            for each in pieces
+        )
+    )
+
+
+def wrap(tag: str, text: str) -> str:
+    return f"<{tag}>{reveal(text)}</{tag}>" if text else ""
+
+
+def _by_words(before: str, after: str) -> Iterator[Piece]:
+    """By word where that is affordable, and otherwise within the sentences that differ."""
+    if pieces := _align(_WORD, before, after):
+        yield from pieces
+        return
+    for piece in _tidy(_align(_SENTENCE, before, after) or [Piece(before, after)]):
+        yield from (piece.changed and _align(_WORD, piece.before, piece.after)) or [piece]
+
+
+def _align(token: "regex.Pattern[str]", before: str, after: str) -> list[Piece] | None:
+    old, new = token.findall(before), token.findall(after)
+    head = _shared(old, new)
+    tail = _shared(old[head:][::-1], new[head:][::-1])
+    if (len(old) - head - tail) * (len(new) - head - tail) > MOST_PAIRS:
+        return None
+    return [
+        Piece("".join(old[op.src_start : op.src_end]), "".join(new[op.dest_start : op.dest_end]))
+        for op in Indel.opcodes(old, new)
+    ]
+
+
+def _shared(old: Sequence[str], new: Sequence[str]) -> int:
+    differing = (i for i, (one, other) in enumerate(zip(old, new, strict=False)) if one != other)
+    return next(differing, min(len(old), len(new)))
+
+
+def _tidy(pieces: Iterable[Piece]) -> list[Piece]:
+    """Join neighbouring changes, across a lone space too, so that a phrase reads as a phrase."""
+    found = list(pieces)
+
+    def in_a_change(index: int) -> bool:
+        between = 0 < index < len(found) - 1 and found[index].before == " "
+        return found[index].changed or (
+            between and found[index - 1].changed and found[index + 1].changed
+        )
+
+    runs = groupby(range(len(found)), in_a_change)
+    return [_joined([found[index] for index in run]) for _, run in runs]
+
+
+def _joined(pieces: Sequence[Piece]) -> Piece:
+    return Piece("".join(each.before for each in pieces), "".join(each.after for each in pieces))

@@ -1,0 +1,64 @@
+"""What has happened to an item, as sentences."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from reviewqueue.models import Action, ActorType, EventType, Item, LedgerEntry, Note
+
+# Who has read an item is for the audit trail, not for its page.
+UNLISTED = (EventType.VIEWED, EventType.READ)
+
+
+@dataclass(frozen=True)
+class Happening:
+    at: datetime
+    who: str
+    what: str
+    how: str = ""
+    reason: str = ""
+    metadata: dict[str, str] = field(default_factory=dict)
+    withheld: bool = False  # something was typed that this reader may not see
+
+
+def of(item: Item, *, with_notes: bool) -> list[Happening]:
+    notes = list(item.notes.all()) if with_notes else []
+    by_entry = {note.entry_id: note for note in notes}
+    happenings = [
+        _from_entry(entry, by_entry.get(entry.pk))
+        for entry in item.ledger.exclude(action__in=UNLISTED).order_by("sequence")
+    ]
+    happenings += [
+        Happening(note.created_at, note.author, "commented", reason=note.text)
+        for note in notes
+        if note.entry_id is None
+    ]
+    return sorted(happenings, key=lambda each: each.at)
+
+
+def _from_entry(entry: LedgerEntry, note: Note | None) -> Happening:
+    return Happening(
+        at=entry.at,
+        who=entry.actor,
+        what=_what(entry),
+        how=_how(entry),
+        reason=entry.reason or (note.text if note else ""),
+        metadata=note.metadata if note else {},
+        withheld=bool(entry.note_digest) and note is None,
+    )
+
+
+def _what(entry: LedgerEntry) -> str:
+    label, detail = entry.get_action_display(), entry.detail
+    if entry.action == Action.VOTE:
+        return f"{Action(detail['choice']).label}, as one vote"
+    if entry.action == EventType.ASSIGNED:
+        return f"{label} to {detail['to'] or 'everyone'}"
+    if entry.release_id:
+        return f"{label} as {entry.release_id}"
+    return f"{label}: {detail['outcome'].replace('_', ' ')}" if "outcome" in detail else label
+
+
+def _how(entry: LedgerEntry) -> str:
+    if entry.actor_type == ActorType.TOKEN:
+        return f"asserted by the token {entry.via}"
+    return "imported" if entry.actor_type == ActorType.IMPORTED else ""

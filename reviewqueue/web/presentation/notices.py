@@ -1,0 +1,81 @@
+"""Short messages about what a reviewer just did, or what happened to it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.urls import reverse
+
+from reviewqueue.domain import refusals, voting
+from reviewqueue.models import Action, Decision, Item, Membership, Status, Vote
+
+
+@dataclass(frozen=True)
+class Notice:
+    text: str
+    level: str = "info"  # or "warning"
+    link: str = ""
+    undo: Sequence[int] = ()  # the votes that its button takes back
+    seconds: float = 0  # for which that works
+
+
+def voted(vote: Vote) -> Notice:
+    window = vote.tenant.undo_window.total_seconds()
+    edited = "edited and " if vote.edit else ""
+    text = f"You {edited}{vote.get_action_display()}"
+    text += f" {name(vote.item)}." if vote.item.is_case else f" in {name(vote.item)}."
+    if vote.action == Action.REQUEST_RETRY:
+        text = f"You requested a retry of {name(vote.item)}."
+    if vote.needed > 1:
+        text += f" It takes {vote.needed} people to agree."
+    return Notice(
+        text, link=vote.item.get_absolute_url(), undo=[vote.pk] * bool(window), seconds=window
+    )
+
+
+def cancellations(member: Membership) -> list[Notice]:
+    return [
+        Notice(
+            f"Your decision on #{vote.item_id} did not take effect: {vote.get_cause_display()}.",
+            "warning",
+            reverse("item", args=[member.tenant.slug, vote.item_id]),
+        )
+        for vote in voting.collect_cancelled(member)
+    ]
+
+
+def refused(member: Membership, item: Item, refusal: refusals.Refusal) -> Notice:
+    text = f"Nothing was changed. {why(member, item, refusal)}"
+    return Notice(text, "warning", item.get_absolute_url())
+
+
+def why(member: Membership, item: Item, refusal: refusals.Refusal) -> str:
+    """A refusal in a reviewer's words. `item` is as it is now."""
+    if isinstance(refusal, refusals.WrongState | refusals.BeingDecided | refusals.Stale):
+        return overtaken(member, item)
+    if isinstance(refusal, refusals.Invalid):
+        return f"{refusal.problem[0].upper()}{refusal.problem[1:]}."
+    return str(refusal)
+
+
+def overtaken(member: Membership, item: Item) -> str:
+    """Who or what got to the item first."""
+    if item.overdue or item.status == Status.EXPIRED:
+        return f"{name(item).capitalize()} has expired."
+    if vote := item.votes.filter(state=Vote.State.UNDOABLE).select_related("user").first():
+        who, what = vote.user.username, ""  # what they chose is theirs alone until it takes effect
+    elif decision := _settling_decision(item):
+        who, what = decision.actor, f" and {decision.get_action_display()}"
+    else:
+        return f"{name(item).capitalize()} changed while you were looking. Look at it again."
+    if who == member.user.username:
+        return f"You have already decided {name(item)}."
+    return f"{who} got to {name(item)} first{what}."
+
+
+def name(item: Item) -> str:
+    return f"{item.kind} #{item.pk}"
+
+
+def _settling_decision(item: Item) -> Decision | None:
+    decisions = Decision.objects.filter(item=item).exclude(action__in=[Action.EDIT, Action.VOTE])
+    return decisions.order_by("sequence").first()

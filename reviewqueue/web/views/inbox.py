@@ -1,0 +1,88 @@
+from dataclasses import dataclass
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.http import require_GET
+
+from reviewqueue.domain import paging, searching
+from reviewqueue.domain.paging import Page
+from reviewqueue.domain.refusals import Invalid
+from reviewqueue.domain.transitions import TRANSITIONS
+from reviewqueue.models import Item, ItemQuerySet, Tenant
+from reviewqueue.web import guards, stage
+from reviewqueue.web.filters import VIEWS, InboxFilters
+from reviewqueue.web.guards import Request
+from reviewqueue.web.presentation import notices, previews
+
+PAGE = 50
+LISTED = (
+    "tenant",
+    "kind",
+    "public_id",
+    "status",
+    "priority",
+    "source_kind",
+    "created_at",
+    "updated_at",
+    "erased_at",
+    "held",
+    "escalated",
+    "delivery",
+    "assignee__username",
+)
+
+
+@dataclass(frozen=True)
+class Tab:
+    name: str
+    label: str
+    count: str
+
+
+@guards.members_and_auditors
+@require_GET
+def inbox(request: Request) -> HttpResponse:
+    tenant, member = request.access.tenant, request.access.member
+    filters, page = InboxFilters(request.access, request.GET), Page[Item]([], None)
+    if filters.is_valid():
+        try:
+            page = _page(tenant, filters, request.GET.get("after", ""))
+        except Invalid:
+            filters.add_error(None, "This link to a later page is damaged.")
+    shown = previews.of(page.rows) if member else {}
+    context = {
+        "filters": filters,
+        "rows": [(item, shown.get(item.pk)) for item in page.rows],
+        "next_cursor": page.next_cursor,
+        "signature": ",".join(f"{item.pk}{item.status[0]}" for item in page.rows),
+        "tabs": [_tab(tenant, name) for name in VIEWS],
+        "choices": [each for each in TRANSITIONS.values() if each.key],
+        "never_used": not page.rows and not tenant.items.exists(),
+        "notices": notices.cancellations(member) if member else [],
+    }
+    template = "inbox/update.html" if request.htmx else "inbox/page.html"
+    return render(request, template, context, status=400 if filters.errors else 200)
+
+
+@guards.members
+@require_GET
+def bridges(request: Request, member: object) -> HttpResponse:
+    found = request.access.tenant.bridges.order_by("-heard_at")[:200]
+    return render(request, "inbox/bridges.html", {"bridges": found})
+
+
+def _page(tenant: Tenant, filters: InboxFilters, cursor: str) -> Page[Item]:
+    if query := filters.cleaned_data.get("q"):
+        found = paging.page(searching.matching(filters.items(), tenant.pk, query), cursor, PAGE)
+        items = tenant.items.filter(pk__in=[entry.pk for entry in found.rows]).order_by("-id")
+        return Page(list(_listed(items)), found.next_cursor)
+    return paging.page(_listed(filters.items()), cursor, PAGE)
+
+
+def _listed(items: ItemQuerySet) -> ItemQuerySet:
+    return items.select_related("assignee").only(*LISTED)
+
+
+def _tab(tenant: Tenant, name: str) -> Tab:
+    label, condition = VIEWS[name]
+    return Tab(name, label, stage.capped_count(tenant.items.filter(condition)) if condition else "")

@@ -1,0 +1,150 @@
+"""The reviewer's loop: decide and get the next item, skip, undo."""
+
+from django.contrib import messages
+from django.core.exceptions import BadRequest
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.views.decorators.http import require_GET, require_http_methods, require_POST
+
+from reviewqueue.domain import leases, voting
+from reviewqueue.domain.locking import locked
+from reviewqueue.domain.refusals import Invalid, Refusal, Stale
+from reviewqueue.models import Item, Membership, Vote
+from reviewqueue.web import guards, stage
+from reviewqueue.web.forms import DecisionForm, OnScreenForm, UndoForm
+from reviewqueue.web.guards import Request
+from reviewqueue.web.presentation import notices
+from reviewqueue.web.presentation.notices import Notice
+from reviewqueue.web.stage import Draft
+
+
+@guards.reviewers
+@require_http_methods(["GET", "POST"])
+def review(request: Request, member: Membership) -> HttpResponse:
+    if request.method == "POST":
+        return _decide(request, member, DecisionForm(request.POST))
+    showing = stage.take_next(member)
+    if showing is None and leases.start_new_round(member):
+        showing = stage.take_next(member)
+    return stage.show(request, member, showing)
+
+
+def _decide(request: Request, member: Membership, form: DecisionForm) -> HttpResponse:
+    if not form.is_valid():
+        return _try_again(request, member, form)
+    item_id = form.cleaned_data["item"]
+    try:
+        with locked(member.tenant_id):  # one commit for the vote and the next item's lease
+            if form.cleaned_data["action"] == "skip":
+                leases.skip(member, item_id)
+                said = Notice(f"You skipped #{item_id}. It comes back at the end of your round.")
+            else:
+                said = notices.voted(voting.cast(member, item_id, form.choice))
+            showing = stage.take_next(member)
+    except Invalid as refusal:
+        form.add_error(None, notices.why(member, _on_screen(member, form), refusal))
+        return _try_again(request, member, form)
+    except Refusal as refusal:
+        item = _on_screen(member, form)
+        said = notices.refused(member, item, refusal)
+        showing = (
+            stage.take(member, item) if isinstance(refusal, Stale) else stage.take_next(member)
+        )
+        draft = _draft(form) if isinstance(refusal, Stale) else None
+        return stage.show(request, member, showing, [said], draft=draft, status=409)
+    return stage.show(request, member, showing, [said])
+
+
+def _try_again(request: Request, member: Membership, form: DecisionForm) -> HttpResponse:
+    showing, draft = stage.take(member, _on_screen(member, form)), _draft(form)
+    said = [] if draft.panel else [Notice(error, "warning") for error in draft.errors]
+    if showing.item.version != form.cleaned_data.get("version"):
+        said.append(Notice(notices.overtaken(member, showing.item), "warning"))
+    return stage.show(request, member, showing, said, draft=draft, status=422)
+
+
+def _draft(form: DecisionForm) -> Draft:
+    typed = form.data
+    return Draft(
+        panel=typed.get("panel", ""),
+        edit=typed.get("edit", ""),
+        reason=typed.get("reason", ""),
+        retry_budget=typed.get("retry_budget", ""),
+        errors=[str(error) for errors in form.errors.values() for error in errors],
+    )
+
+
+def _on_screen(member: Membership, form: OnScreenForm) -> Item:
+    if "item" not in form.cleaned_data:
+        raise BadRequest
+    return get_object_or_404(member.tenant.items, pk=form.cleaned_data["item"])
+
+
+@guards.reviewers
+@require_POST
+def undo(request: Request, member: Membership) -> HttpResponse:
+    form = UndoForm(request.POST)
+    if not form.is_valid():
+        raise BadRequest
+    votes = voting.undo(member, form.cleaned_data["vote"])
+    if not votes:
+        text = "There is nothing to undo: a decision is final once its undo window has passed."
+        said = Notice(text, "warning")
+    elif len(votes) == 1:
+        said = Notice(f"Undone. {notices.name(votes[0].item).capitalize()} is pending again.")
+    else:
+        said = Notice(f"Undone. {len(votes)} items are pending again.")
+    if not request.htmx:
+        messages.info(request, said.text)
+        return redirect(votes[0].item if len(votes) == 1 else member.tenant)
+    if len(votes) != 1:
+        response = render(request, "review/notices.html", {"notices": [said]})
+        response["HX-Retarget"], response["HX-Reswap"] = "#notices", "innerHTML"
+        return response
+    showing = stage.take(member, votes[0].item)
+    return stage.show(request, member, showing, [said], draft=_draft_of(votes[0]))
+
+
+def _draft_of(vote: Vote) -> Draft:
+    budget = vote.metadata.get("retry_budget", "")
+    return Draft(edit=vote.edit, reason=vote.reason, retry_budget=budget)
+
+
+@guards.reviewers
+@require_POST
+def renew(request: Request, member: Membership) -> HttpResponse:
+    """The page is still open. Tell it if its item has moved on, but never swap the item."""
+    form = OnScreenForm(request.POST)
+    if not form.is_valid():
+        raise BadRequest
+    with locked(member.tenant_id):
+        item = _on_screen(member, form)
+        leased = leases.take(member, item)
+    if item.leased_to_another(member.user):
+        news = f"{item.leased_to} is now reviewing this."
+    elif not leased or item.version != form.cleaned_data["version"]:
+        news = notices.overtaken(member, item)
+    else:
+        news = ""
+    context = {"item": item, "news": news, "notices": notices.cancellations(member)}
+    return render(request, "review/news.html", context)
+
+
+@guards.reviewers
+@require_POST
+def leave(request: Request, member: Membership) -> HttpResponse:
+    form = OnScreenForm(request.POST)
+    if not form.is_valid():
+        raise BadRequest
+    leases.leave(member, form.cleaned_data["item"])
+    return HttpResponse(status=204)
+
+
+@guards.reviewers
+@require_GET
+def end_of_round(request: Request, member: Membership) -> HttpResponse:
+    """Watch for new work without leasing it to someone who may have walked away."""
+    end, said = leases.end_of_round(member), notices.cancellations(member)
+    if end == request.GET.get("was") and not said:
+        return HttpResponse(status=204)
+    return render(request, "review/end.html", {"end": end, "late_notices": said})

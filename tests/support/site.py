@@ -1,0 +1,179 @@
+"""A real `serve`, with a database of its own.
+
+That is SQLite, unless DATABASE_URL names a PostgreSQL server to make a database on.
+"""
+
+import multiprocessing
+import os
+import pkgutil
+import socket
+import subprocess
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import urlsplit
+from uuid import uuid4
+
+import httpx
+import psycopg
+
+MANAGE = [sys.executable, str(Path(__file__).parents[2] / "manage.py")]
+_named = os.environ.get("DATABASE_URL", "")
+POSTGRES_URL = _named if _named.startswith("postgres") else ""
+
+
+def eventually(check, seconds=30):
+    """Returns the first true result."""
+    deadline = time.monotonic() + seconds
+    while not (result := check()):
+        assert time.monotonic() < deadline, f"not true after {seconds} s"
+        time.sleep(0.05)
+    return result
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+class Site:
+    """Entering makes the database; `start` serves it."""
+
+    def __init__(self, folder, **env):
+        self.folder = Path(folder)
+        self.data_dir, self.log = self.folder / "data", self.folder / "server.log"
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.env = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("REVIEWQUEUE_", "DATABASE_URL"))
+        }
+        self.env |= {
+            "DJANGO_SETTINGS_MODULE": "reviewqueue.settings",
+            "REVIEWQUEUE_DATA_DIR": str(self.data_dir),
+            **env,
+        }
+        self.process = None
+        self._database = f"reviewqueue_{uuid4().hex}"
+
+    def __enter__(self):
+        if POSTGRES_URL:
+            _on_postgres(f"CREATE DATABASE {self._database}")
+            url = urlsplit(POSTGRES_URL)._replace(path=f"/{self._database}")
+            self.env["DATABASE_URL"] = url.geturl()
+        self._shell = self.new_shell()
+        self.run("migrate")
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        self._shell.shutdown()
+        if POSTGRES_URL:
+            _on_postgres(f"DROP DATABASE {self._database} WITH (FORCE)")
+
+    def start(self, workers=1):
+        with self.log.open("a") as log:
+            command = [*MANAGE, "serve", f"--port={self.port}", f"--workers={workers}"]
+            self.process = subprocess.Popen(command, env=self.env, stdout=log, stderr=log)
+        eventually(self._is_up, 60)
+        return self
+
+    def stop(self):
+        if self.process:
+            self.process.terminate()
+            self.process.wait()
+
+    def kill(self):
+        """kill -9, then wait until nothing answers."""
+        self.process.kill()
+        self.process.wait()
+        eventually(lambda: not self._answers())
+
+    def command(self, *arguments, stdin=""):
+        return subprocess.run(
+            [*MANAGE, *map(str, arguments)],
+            env=self.env,
+            input=stdin,
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+
+    def new_shell(self):
+        """Another process with Django set up on this site's database."""
+        spawn = multiprocessing.get_context("spawn")
+        return ProcessPoolExecutor(1, spawn, initializer=_set_up, initargs=(self.env,))
+
+    def run(self, function, *args, **kwargs):
+        """Call a module-level function, or one named in `inside`, on this site's database."""
+        return self._shell.submit(_call, function, *args, **kwargs).result()
+
+    def tenant(self, slug=None, **policy):
+        slug = slug or f"t{uuid4().hex[:10]}"
+        self.run("make_tenant", slug, **policy)
+        return SiteTenant(self, slug, policy.get("public_id", slug))
+
+    def token(self, tenants, *scopes, name="default"):
+        return self.run("make_token", [tenant.slug for tenant in tenants], scopes, name)
+
+    def api(self, token):
+        headers = {"Authorization": f"Bearer {token}"}
+        return httpx.Client(base_url=f"{self.url}/api/v1", headers=headers, timeout=60)
+
+    def _is_up(self):
+        assert self.process.poll() is None, self.log.read_text()
+        return self._answers()
+
+    def _answers(self):
+        try:
+            with socket.create_connection(("127.0.0.1", self.port)):
+                return httpx.get(f"{self.url}/healthz", timeout=30).is_success
+        except (OSError, httpx.TransportError):
+            return False
+
+
+@dataclass
+class SiteTenant:
+    site: Site
+    slug: str
+    id: str
+
+    @property
+    def url(self):
+        return f"{self.site.url}/t/{self.slug}/"
+
+    def token(self, *scopes, name="default"):
+        return self.site.token([self], *scopes, name=name)
+
+    def api(self, *scopes, name="default"):
+        return self.site.api(self.token(*scopes, name=name))
+
+    def session(self, username, role="reviewer"):
+        """Adds a member, and returns their session cookie."""
+        self.site.run("make_member", self.slug, username, role)
+        return self.site.run("session_of", username)
+
+
+def _on_postgres(statement):
+    with psycopg.connect(POSTGRES_URL, autocommit=True) as connection:
+        connection.execute(statement)
+
+
+def _set_up(env):
+    os.environ.clear()
+    os.environ.update(env)
+    import django
+
+    from reviewqueue import installation
+
+    installation.create()
+    django.setup()
+
+
+def _call(function, /, *args, **kwargs):
+    if isinstance(function, str):
+        function = pkgutil.resolve_name(f"tests.support.inside:{function}")
+    return function(*args, **kwargs)
