@@ -167,6 +167,11 @@ class Bridge(ABC):
         """Like `post`, for items of which some must share a batch."""
         results: list[Json] = []
         for batch in batches(groups):
+            if len(batch) == 1 and len(encode(batch)) > BATCH_BYTES:
+                # The server would refuse the request itself, which would stop the whole bridge.
+                error = {"code": "too_large", "detail": "it is larger than a request may be"}
+                results.append({"outcome": "refused", "id": None, "status": None, "error": error})
+                continue
             results += self.connection.request(
                 "POST", path, params={"tenant_id": self.tenant_id}, json={"items": batch}
             )["results"]

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, Unpack
 from uuid import uuid4
 
-from reviewqueue_client.errors import Denied, NotFound, Unavailable
+from reviewqueue_client.errors import NotFound, Unavailable
 from reviewqueue_client.protocol import LONGEST_POLL, Endpoint, Json, Operation, Reply, locate
 from reviewqueue_client.records import (
     STATUSES,
@@ -62,8 +62,7 @@ class Cases:
         **extras: Unpack[Extras],
     ) -> Operation[HumanReviewCase]:
         """Hold a text for review. The same `case_id` with the same content changes nothing."""
-        if unknown := extras.keys() - Extras.__optional_keys__:
-            raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+        _expect(extras, Extras.__optional_keys__)
         _require(candidate_text=candidate_text)
         refs = [evidence_refs] if isinstance(evidence_refs, str) else map(str, evidence_refs)
         if not (kept := [ref for ref in refs if ref.strip()]):
@@ -91,9 +90,25 @@ class Cases:
         return self._case(reply.data)
 
     def enqueue_correction_proposal(
-        self, proposal: Proposal, **fields: Unpack[ProposalFields]
+        self,
+        proposal: Proposal,
+        *,
+        tenant_id: str = "",
+        request_id: str = "",
+        reason: str = "",
+        metadata: Mapping[str, object] | None = None,
+        case_id: str | None = None,
+        **extras: Unpack[Extras],
     ) -> Operation[HumanReviewCase]:
         """Hold a director-ai CorrectionProposal, showing the reviewer what its guard found."""
+        fields = ProposalFields(
+            tenant_id=tenant_id,
+            request_id=request_id,
+            reason=reason,
+            metadata=metadata,
+            case_id=case_id,
+            **extras,
+        )
         return self.enqueue_case(**proposal_as_case(proposal, fields))
 
     def get_case(
@@ -107,8 +122,6 @@ class Cases:
     def candidate_text(self, case_id: str, *, tenant_id: str | None = None) -> Operation[str]:
         """Read held text without releasing it, which needs the `read` scope."""
         case = yield from self.get_case(case_id, tenant_id=tenant_id, include_candidate=True)
-        if case.erased:
-            raise Denied("review case was erased", 410, "erased", {})
         return case.candidate_text
 
     def list_cases(
@@ -260,6 +273,7 @@ def new_case_id() -> str:
 
 
 def proposal_as_case(proposal: Proposal, fields: ProposalFields) -> CaseFields:
+    _expect(fields, ProposalFields.__optional_keys__)
     guard = proposal.guard_decision.to_dict()
     own = {"proposal_id": proposal.proposal_id, "guard_decision": guard["decision"]}
     return {
@@ -273,6 +287,11 @@ def proposal_as_case(proposal: Proposal, fields: ProposalFields) -> CaseFields:
         # Last, so that nothing the caller passes can hide a halt from the reviewer.
         "context": {**(fields.get("context") or {}), "guard": guard},
     }
+
+
+def _expect(keywords: Mapping[str, object], known: frozenset[str]) -> None:
+    if unknown := keywords.keys() - known:
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
 
 
 def _require(**values: str) -> None:

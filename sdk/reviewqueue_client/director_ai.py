@@ -1,8 +1,10 @@
 """The dashboard for a program that keeps its own director-ai `review.db` and cannot change."""
 
+import json
 import math
 import sqlite3
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -95,7 +97,7 @@ class DirectorAIBridge(Bridge):
             with self._queue() as queue:
                 pending = self._pending()
                 self._mirror(queue, pending)
-                self._reflect(queue, [case for case in self._watched if case not in pending])
+                self._reflect([case for case in self._watched if case not in pending])
             self._seen_version = version
         ours = [row for row in self.deliveries(wait=wait) if row["source"] == self._sidecar.source]
         if ours:
@@ -129,35 +131,44 @@ class DirectorAIBridge(Bridge):
             # A refused id may be another case's, about which this file has nothing to say.
             self._forget(self._refused & unknown.keys())
 
-    def _reflect(self, queue: "HumanReviewQueue", left: list[str]) -> None:
+    def _reflect(self, left: list[str]) -> None:
         """Report what became of cases that are no longer pending in the file."""
-        reports: list[Json] = []
-        approved, finished = set(), set()
-        for case_id in left:
-            history = queue.decisions(case_id)
-            outcomes = [
-                {
-                    "outcome": _OUTCOMES[row.action],
-                    "reviewer_id": row.reviewer_id,
-                    "release_id": row.metadata["release_id"] if row.action == "release" else "",
-                }
-                for row in history
-            ] or [{"outcome": "missing"}]
-            if outcomes[-1]["outcome"] != "approved":
-                finished.add(case_id)
-            elif case_id in self._approved:
-                continue
-            else:
-                approved.add(case_id)
-            about = {"kind": "case", "id": case_id, "tenant_id": self._watched[case_id]}
-            reports += [_given(about | outcome) for outcome in outcomes]
+        still_approved = self._file.execute(
+            "SELECT case_id FROM human_review_cases WHERE status = 'approved'"
+        )
+        quiet = self._approved.intersection(case_id for (case_id,) in still_approved)
+        histories = self._histories([case_id for case_id in left if case_id not in quiet])
+        reports = [
+            _given({"kind": "case", "id": case_id, "tenant_id": self._watched[case_id], **step})
+            for case_id, history in histories.items()
+            for step in history
+        ]
         for report, result in zip(reports, self.post("/bridges/outcomes", reports), strict=True):
             if result["outcome"] == "refused" and result["error"]["code"] != "not_found":
                 logger.warning(
                     "Case %r was not updated: %r", report["id"], result["error"]["detail"]
                 )
+        approved = {case for case, steps in histories.items() if steps[-1]["outcome"] == "approved"}
         self._approved |= approved
-        self._forget(finished)
+        self._forget(histories.keys() - approved)
+
+    def _histories(self, case_ids: list[str]) -> dict[str, list[Json]]:
+        """Read outcomes in one scan: the table has no index, so `decisions` scans it each time."""
+        if not case_ids:
+            return {}
+        rows = self._file.execute(
+            "SELECT case_id, action, reviewer_id, json_extract(metadata, '$.release_id')"
+            " FROM human_review_decisions WHERE case_id IN (SELECT value FROM json_each(?))"
+            " ORDER BY rowid",
+            [json.dumps(case_ids)],
+        )
+        found = defaultdict(list)
+        for case_id, action, reviewer_id, release_id in rows:
+            step = {"outcome": _OUTCOMES[action], "reviewer_id": reviewer_id}
+            found[case_id].append(
+                step | {"release_id": release_id} if action == "release" else step
+            )
+        return {case_id: found[case_id] or [{"outcome": "missing"}] for case_id in case_ids}
 
     def _deliver(self, queue: "HumanReviewQueue", delivery: Json) -> Json:
         cause = self._apply(queue, delivery["id"], delivery["decision"])

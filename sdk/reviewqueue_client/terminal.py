@@ -11,7 +11,7 @@ import click
 from reviewqueue_client import display
 from reviewqueue_client.commands import one_line_errors, url_option
 from reviewqueue_client.connection import Connection
-from reviewqueue_client.errors import Invalid, Refused
+from reviewqueue_client.errors import Invalid, Misconfigured, Refused
 from reviewqueue_client.protocol import Json, locate
 from reviewqueue_client.records import PRIORITIES
 
@@ -33,7 +33,7 @@ def review_loop(
     The token needs `read` and `decide`. With `agent_id`, only that agent's conflicts are offered.
     """
     with Connection(url, token) as connection:
-        sitting = _Sitting(connection, reviewer_id or getpass.getuser(), ask, say)
+        sitting = _Sitting(connection, reviewer_id or _login(), ask, say)
         items = _pending(connection, tenant_id, agent_id)
         if not items:
             say("Nothing is waiting for review.")
@@ -54,6 +54,13 @@ def command(url: str | None, reviewer: str | None, tenant: str | None, agent: st
     """Decide pending items here, with a token that has read and decide."""
     with one_line_errors():
         review_loop(url, reviewer_id=reviewer, tenant_id=tenant, agent_id=agent)
+
+
+def _login() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        raise Misconfigured("say who is reviewing, with --reviewer or reviewer_id") from None
 
 
 def _pending(connection: Connection, tenant_id: str | None, agent_id: str | None) -> list[Json]:
@@ -97,35 +104,34 @@ class _Sitting:
 
     def offer(self, item: Json) -> None:
         """Show an item as it is now, and again if it changes or the answer is refused."""
-        while True:
-            try:
-                return self._offer_case(item) if "case_id" in item else self._offer_line(item)
-            except Refused as refusal:
-                if refusal.status in {401, 403}:
-                    raise
-                self._say(display.visible(f"Not recorded: {refusal.detail}"))
-                if refusal.code != "stale" and not isinstance(refusal, Invalid):
-                    return None
+        try:
+            while not (self._offer_case(item) if "case_id" in item else self._offer_line(item)):
+                pass
+        except Refused as refusal:
+            if refusal.status in {401, 403}:
+                raise
+            self._not_recorded(refusal)
 
-    def _offer_case(self, item: Json) -> None:
+    def _offer_case(self, item: Json) -> bool:
         path, naming = locate("cases", item["case_id"])
         query = {**naming, "tenant_id": item["tenant_id"], "include_candidate": True}
         case = self._connection.request("GET", path, params=query)
         if case["status"] != "pending":
-            return
+            return True
         self._show(display.case_lines(case))
         allowed = {"reject", *((case["context"] or {}).get("actions") or _CASE_KEYS.values())}
         options = {key: action for key, action in _CASE_KEYS.items() if action in allowed}
         if key := self._choose(options):
             reason = "" if key == "y" else self._ask("Reason: ")
-            self._decide("cases", case["case_id"], case, options[key], reason)
+            return self._decide("cases", case["case_id"], case, options[key], reason)
+        return True
 
-    def _offer_line(self, item: Json) -> None:
+    def _offer_line(self, item: Json) -> bool:
         query = {"tenant_id": item["tenant_id"], "line_id": item["line_id"], "include_values": True}
         listed = self._connection.collect("/adjudications", query)
         rows = [row for row in reversed(listed) if row["status"] == "pending"]
         if not rows:
-            return
+            return True
         keys = ["c"] if len(rows) == 1 else [str(number + 1) for number in range(len(rows))]
         challengers = dict(zip(keys, rows, strict=True))
         self._show(display.line_lines(rows, keys))
@@ -133,7 +139,8 @@ class _Sitting:
         if key := self._choose(options):
             # The oldest version seen, in case the line changed between two pages of rows.
             row = {**challengers.get(key, rows[0]), "version": min(row["version"] for row in rows)}
-            self._decide("adjudications", row["handle_id"], row, options[key], "")
+            return self._decide("adjudications", row["handle_id"], row, options[key], "")
+        return True
 
     def _choose(self, options: Mapping[str, str]) -> str | None:
         """Ask until there is an answer: there is no default. None is skip."""
@@ -145,22 +152,29 @@ class _Sitting:
             raise _Quit
         return None if key == "s" else key
 
-    def _decide(self, collection: str, item_id: str, item: Json, action: str, reason: str) -> None:
+    def _decide(self, collection: str, item_id: str, item: Json, action: str, reason: str) -> bool:
+        """Return False if the item deserves another look."""
         path, naming = locate(collection, item_id, "/decisions")
-        decided = self._connection.request(
-            "POST",
-            path,
-            params={**naming, "tenant_id": item["tenant_id"]},
-            json={
-                "reviewer_id": self._reviewer_id,
-                "version": item["version"],
-                "action": action,
-                "reason": reason,
-            },
-            key=uuid4().hex,
-        )
+        query = {**naming, "tenant_id": item["tenant_id"]}
+        body = {
+            "reviewer_id": self._reviewer_id,
+            "version": item["version"],
+            "action": action,
+            "reason": reason,
+        }
+        try:
+            after = self._connection.request("POST", path, params=query, json=body, key=uuid4().hex)
+        except Refused as refusal:
+            if refusal.code != "stale" and not isinstance(refusal, Invalid):
+                raise
+            self._not_recorded(refusal)
+            return False
         self.decided += 1
-        self._say(display.visible(f"Recorded: {decided['status'].replace('_', ' ')}."))
+        self._say(f"Recorded: {after['status'].replace('_', ' ')}.")
+        return True
+
+    def _not_recorded(self, refusal: Refused) -> None:
+        self._say(display.visible(f"Not recorded: {refusal.detail}"))
 
     def _ask(self, prompt: str) -> str:
         try:

@@ -1,0 +1,46 @@
+import re
+
+import pytest
+
+from reviewqueue_client import bridging
+from reviewqueue_client.bridging import Sidecar, batches, exclusive
+from reviewqueue_client.errors import BridgeError
+
+
+def test_a_file_has_one_bridge_at_a_time_under_any_of_its_names(tmp_path):
+    file, link = tmp_path / "review.db", tmp_path / "link.db"
+    link.symlink_to(file)
+    with exclusive(file), pytest.raises(BridgeError, match="another bridge"), exclusive(link):
+        pass
+    with exclusive(link):
+        pass
+
+
+def test_a_sidecar_keeps_its_source_and_notes_and_its_source_tells_nothing(tmp_path):
+    first = Sidecar(tmp_path / "patient.db")
+    first.write({"a": [1], "b": None})
+    first.write({"c": "x"}, forget=["a"])
+    again = Sidecar(tmp_path / "patient.db")
+    assert (again.source, again.read()) == (first.source, {"b": None, "c": "x"})
+    assert re.fullmatch("[0-9a-f]{32}", first.source)
+    assert Sidecar(tmp_path / "other.db").source != first.source
+
+
+def test_a_damaged_sidecar_is_named(tmp_path):
+    (tmp_path / "review.db.reviewqueue").write_text("not a database, by a long way")
+    with pytest.raises(BridgeError, match=r"review\.db\.reviewqueue"):
+        Sidecar(tmp_path / "review.db")
+
+
+@pytest.mark.parametrize(
+    ("groups", "sizes"),
+    [([], []), ([1] * 1001, [1000, 1]), ([999, 2, 1], [999, 3]), ([1, 1500], [1, 1000, 500])],
+)
+def test_a_group_shares_a_batch_unless_it_fits_none(groups, sizes):
+    assert [len(batch) for batch in batches([{}] * size for size in groups)] == sizes
+
+
+def test_batches_are_limited_in_bytes_too(monkeypatch):
+    monkeypatch.setattr(bridging, "BATCH_BYTES", 250)
+    items = [{"text": "é" * 50, "n": number} for number in range(5)]
+    assert list(batches([item] for item in items)) == [items[:2], items[2:4], items[4:]]
