@@ -32,13 +32,19 @@ def next_item(member: Membership) -> Item | None:
 
 
 def take(member: Membership, item: Item) -> bool:
-    """Lease or renew one particular item, unless a colleague has it. It was read under lock."""
+    """Lease one particular item, unless a colleague has it. It was read under lock."""
     open_to_member = member.decides and (member.manages or not item.escalated)
     decidable = item.is_pending and not item.held and not item.overdue
     if not (open_to_member and decidable) or item.leased_to_another(member.user):
         return False
     _lease(item, member.user)
     return True
+
+
+def renew(member: Membership, item: Item) -> bool:
+    """As `take`, except that a renewal which crossed a skip on its way does not undo it."""
+    skipped = item.leased_to_id != member.user_id and item.skips.filter(user=member.user).exists()
+    return not skipped and take(member, item)
 
 
 def leave(member: Membership, item_id: int) -> None:

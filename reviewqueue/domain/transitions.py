@@ -38,7 +38,7 @@ TRANSITIONS: dict[str, Transition] = {
             Status.APPROVED,
             key="y",
             label="Approve",
-            consequence="The program may release this text",
+            consequence="The text may go out",
             needs_quorum=True,
             lets_new_content_through=True,
         ),
@@ -57,7 +57,7 @@ TRANSITIONS: dict[str, Transition] = {
             Status.RETRY_REQUESTED,
             key="r",
             label="Request retry",
-            consequence="The program is asked to try again",
+            consequence="The program tries again",
             asks_reason=True,
         ),
         Transition(

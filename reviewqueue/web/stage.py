@@ -24,6 +24,7 @@ class Draft:
 
     panel: str = ""  # the one to reopen: an action, or "edit"
     edit: str = ""
+    preset: str = ""
     reason: str = ""
     retry_budget: str = ""
     errors: list[str] = field(default_factory=list)
@@ -88,7 +89,8 @@ def capped_count(rows: QuerySet[Any]) -> str:
 
 def _item_context(member: Membership, showing: Showing) -> dict[str, Any]:
     item = showing.item
-    context = content(item) | {"item": item, "history": history.of(item, with_notes=True)}
+    happenings = history.of(item, with_notes=True, with_text=True)
+    context = content(item) | {"item": item, "history": happenings}
     if item.is_pending:
         needed = item.tenant.approvals_needed(item.priority)
         own_vote = voting.counted(item).filter(user=member.user).first() if needed > 1 else None

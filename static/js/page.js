@@ -1,0 +1,72 @@
+// What every page needs: local times, copying, countdowns, and word of a failed request.
+
+const exact = new Intl.DateTimeFormat(undefined, { dateStyle: "full", timeStyle: "long" });
+const brief = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+const trouble = document.getElementById("trouble");
+
+function enliven(root) {
+  for (const time of root.querySelectorAll("time[data-absolute]")) {
+    time.textContent = brief.format(new Date(time.dateTime));
+  }
+  for (const button of root.querySelectorAll("[data-seconds]")) {
+    setTimeout(() => button.remove(), button.dataset.seconds * 1000);
+  }
+}
+enliven(document);
+document.addEventListener("htmx:load", ({ target }) => target !== document.body && enliven(target));
+
+document.addEventListener("pointerover", ({ target }) => {
+  if (target.matches("time")) target.title = exact.format(new Date(target.dateTime));
+});
+
+document.addEventListener("click", async ({ target }) => {
+  for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(target);
+  const button = target.closest("[data-copy]");
+  if (!button) return;
+  const source = document.getElementById(button.dataset.copy);
+  source.select?.(); // all that can be done where there is no clipboard API, as on plain HTTP
+  await navigator.clipboard?.writeText(source.value ?? source.textContent);
+  button.textContent = navigator.clipboard ? "Copied" : "Selected: now copy it";
+});
+
+document.addEventListener("htmx:configRequest", ({ detail }) => {
+  if (detail.elt.matches("[data-background]")) detail.headers["X-Background"] = "true";
+  // Signing in again, in another tab, replaces the token that this page was given.
+  const token = document.cookie.match(/(?:^|; )csrftoken=([^;]+)/)?.[1];
+  if (token && detail.verb === "post") detail.parameters.csrfmiddlewaretoken = token;
+});
+
+// A failed request swaps nothing, so whatever was typed stays on the page.
+document.addEventListener("htmx:afterRequest", ({ detail: { xhr, elt } }) => {
+  const background = elt.matches("[data-background]");
+  if ((xhr.status >= 200 && xhr.status < 400) || [409, 422].includes(xhr.status)) {
+    // A later poll must not wipe out the news that a decision failed.
+    if (!background || !("urgent" in trouble.dataset)) trouble.replaceChildren();
+    if (!background) delete trouble.dataset.urgent;
+    return;
+  }
+  if (background && "urgent" in trouble.dataset) return;
+  if (!background) trouble.dataset.urgent = "";
+  if (xhr.status === 401) return offerSignIn();
+  if (xhr.status === 0) {
+    trouble.textContent = background
+      ? "The server cannot be reached. Trying again…"
+      : "The server did not answer, so that may not have been saved. It is safe to try again.";
+  } else {
+    const json = xhr.getResponseHeader("Content-Type") === "application/json";
+    trouble.textContent = json ? JSON.parse(xhr.responseText).detail : `Error ${xhr.status}. Try again.`;
+  }
+});
+
+function offerSignIn() {
+  const url = `${trouble.dataset.signIn}?next=${encodeURIComponent(location.pathname)}`;
+  const fields = [...document.querySelectorAll("textarea")];
+  const hasDraft = fields.some((field) => field.value !== field.defaultValue || field.matches("[data-draft]"));
+  if (!hasDraft) return location.assign(url);
+  const link = Object.assign(document.createElement("a"), {
+    href: trouble.dataset.signIn,
+    target: "_blank",
+    textContent: "Sign in again in a new tab",
+  });
+  trouble.replaceChildren("You have been signed out. ", link, ", then try again here: your draft is kept.");
+}

@@ -60,13 +60,13 @@ class Attempt:
 class HeldOutput:
     case: Case
     correction: SafeString | None  # against the original answer
-    edit: SafeString | None  # against the candidate
     warnings: list[str]
     evidence: list[Evidence]
     explanation: str
     scores: list[Score]
     attempts: list[Attempt]
     safety_event: str
+    metadata: list[tuple[str, str]]  # not a dict, whose keys would shadow `items` in a template
 
 
 def present(item: Item) -> HeldOutput:
@@ -76,8 +76,7 @@ def present(item: Item) -> HeldOutput:
     explanation = dig(case.safety_event or guard, "tenant_safe_explanation")
     return HeldOutput(
         case=case,
-        correction=_diff(original, case.text) if original else None,
-        edit=_diff(case.candidate_text, case.text) if case.edited_text else None,
+        correction=diffs.inline(original, case.text) if original else None,
         warnings=list(_warnings(item, case)),
         evidence=[
             Evidence(ref, excerpts.get(ref, ""))
@@ -87,11 +86,8 @@ def present(item: Item) -> HeldOutput:
         scores=list(_scores(item, case, guard)),
         attempts=list(islice(_attempts(item), MOST_ATTEMPTS)),
         safety_event=values.written(case.safety_event) if case.safety_event else "",
+        metadata=list(case.metadata.items()),
     )
-
-
-def _diff(before: str, after: str) -> SafeString:
-    return diffs.inline(diffs.compare(before, after))
 
 
 def _warnings(item: Item, case: Case) -> Iterator[str]:

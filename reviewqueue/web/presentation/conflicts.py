@@ -83,9 +83,9 @@ def _warnings(line: Line, incumbent: Claim, challenger: Claim) -> Iterator[str]:
     if new.ends_before(old) or old.ends_before(new):
         yield "The periods do not overlap, so each claim may be true of its own time."
     if new.starts_before(old):
-        yield "It is back-dated to before the incumbent began. Taking it ends today's value."
+        yield "The challenger is back-dated to before the incumbent. Taking it ends today's value."
     if incumbent.criticality == "Critical" and (weakness := _weakness(incumbent, challenger)):
-        yield f"It is a weaker claim against a critical one: {weakness}."
+        yield f"The challenger is a weaker claim against a critical one: {weakness}."
     if line.standing and not line.can_supersede:
         yield (
             "This engine cannot overturn a value that was settled earlier. "

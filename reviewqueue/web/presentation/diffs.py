@@ -41,14 +41,14 @@ def compare(before: str, after: str) -> list[Piece]:
     return pieces
 
 
-def inline(pieces: Iterable[Piece]) -> SafeString:
+def inline(before: str, after: str) -> SafeString:
     """Both texts in one, with deletions and insertions."""
     return SafeString(
         "".join(
             wrap("del", each.before) + wrap("ins", each.after)
             if each.changed
             else reveal(each.after)
-            for each in pieces
+            for each in compare(before, after)
         )
     )
 

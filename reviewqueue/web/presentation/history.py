@@ -1,9 +1,11 @@
 """What has happened to an item, as sentences."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from reviewqueue.models import Action, ActorType, EventType, Item, LedgerEntry, Note
+from reviewqueue.web.presentation import diffs
 
 # Who has read an item is for the audit trail, not for its page.
 UNLISTED = (EventType.VIEWED, EventType.READ)
@@ -16,17 +18,20 @@ class Happening:
     what: str
     how: str = ""
     reason: str = ""
-    metadata: dict[str, str] = field(default_factory=dict)
+    pairs: Sequence[tuple[str, str]] = ()  # its metadata
+    edit: str = ""  # a diff, as HTML
     withheld: bool = False  # something was typed that this reader may not see
 
 
-def of(item: Item, *, with_notes: bool) -> list[Happening]:
+def of(item: Item, *, with_notes: bool, with_text: bool = False) -> list[Happening]:
     notes = list(item.notes.all()) if with_notes else []
     by_entry = {note.entry_id: note for note in notes}
-    happenings = [
-        _from_entry(entry, by_entry.get(entry.pk))
-        for entry in item.ledger.exclude(action__in=UNLISTED).order_by("sequence")
-    ]
+    entries = list(item.ledger.exclude(action__in=UNLISTED).order_by("sequence"))
+    happenings = [_from_entry(entry, by_entry.get(entry.pk)) for entry in entries]
+    edits = [index for index, entry in enumerate(entries) if entry.action == Action.EDIT]
+    if edits and with_text:
+        diff = diffs.inline(item.case.candidate_text, item.case.text)
+        happenings[edits[-1]] = replace(happenings[edits[-1]], edit=diff)
     happenings += [
         Happening(note.created_at, note.author, "commented", reason=note.text)
         for note in notes
@@ -42,7 +47,7 @@ def _from_entry(entry: LedgerEntry, note: Note | None) -> Happening:
         what=_what(entry),
         how=_how(entry),
         reason=entry.reason or (note.text if note else ""),
-        metadata=note.metadata if note else {},
+        pairs=list(note.metadata.items()) if note else (),
         withheld=bool(entry.note_digest) and note is None,
     )
 

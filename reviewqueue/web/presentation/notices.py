@@ -1,6 +1,5 @@
 """Short messages about what a reviewer just did, or what happened to it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from django.urls import reverse
@@ -14,22 +13,18 @@ class Notice:
     text: str
     level: str = "info"  # or "warning"
     link: str = ""
-    undo: Sequence[int] = ()  # the votes that its button takes back
-    seconds: float = 0  # for which that works
+    vote: int | None = None  # which its button takes back
+    seconds: float = 0  # for as long as that works
 
 
 def voted(vote: Vote) -> Notice:
-    window = vote.tenant.undo_window.total_seconds()
-    edited = "edited and " if vote.edit else ""
-    text = f"You {edited}{vote.get_action_display()}"
-    text += f" {name(vote.item)}." if vote.item.is_case else f" in {name(vote.item)}."
-    if vote.action == Action.REQUEST_RETRY:
-        text = f"You requested a retry of {name(vote.item)}."
+    did = f"{'edited and ' if vote.edit else ''}{vote.get_action_display()}"
+    text = f"{name(vote.item).capitalize()}: you {did}."
     if vote.needed > 1:
         text += f" It takes {vote.needed} people to agree."
-    return Notice(
-        text, link=vote.item.get_absolute_url(), undo=[vote.pk] * bool(window), seconds=window
-    )
+    window = vote.tenant.undo_window.total_seconds()
+    link = vote.item.get_absolute_url()
+    return Notice(text, link=link, vote=vote.pk if window else None, seconds=window)
 
 
 def cancellations(member: Membership) -> list[Notice]:

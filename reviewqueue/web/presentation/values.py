@@ -138,7 +138,10 @@ def _subtleties(before: Any, after: Any) -> Iterator[str]:
     if type(before) is not type(after):
         types = f"{TYPES[type(before)]} against {TYPES[type(after)]}"
         alike = before == after or written(before) == written(after)
-        yield f"Only the type differs: {types}." if alike else f"The types differ: {types}."
+        if alike:
+            yield f"Only the type differs: {types}."
+        elif {type(before), type(after)} != {int, float}:
+            yield f"The types differ: {types}."
     elif isinstance(before, str):
         yield from _textual(before, after)
     elif isinstance(before, list) and _reordered(before, after):
@@ -172,5 +175,5 @@ def _numeric(before: int, after: int) -> Iterator[str]:
         small, large = sorted((abs(before), abs(after)))
         yield f"One number is {large // small:,} times the other."
     elif len(old) == len(new) > 8:
-        place = next(i for i, (a, b) in enumerate(zip(old, new, strict=True), 1) if a != b)
-        yield f"The numbers first differ at digit {place}: {old[place - 1]} against {new[place - 1]}."
+        at = next(i for i, (a, b) in enumerate(zip(old, new, strict=True)) if a != b)
+        yield f"The numbers first differ at digit {at + 1}: {old[at]} against {new[at]}."

@@ -8,28 +8,13 @@ from reviewqueue.domain import paging, searching
 from reviewqueue.domain.paging import Page
 from reviewqueue.domain.refusals import Invalid
 from reviewqueue.domain.transitions import TRANSITIONS
-from reviewqueue.models import Item, ItemQuerySet, Tenant
+from reviewqueue.models import Item, ItemQuerySet, Membership, Tenant
 from reviewqueue.web import guards, stage
 from reviewqueue.web.filters import VIEWS, InboxFilters
 from reviewqueue.web.guards import Request
-from reviewqueue.web.presentation import notices, previews
+from reviewqueue.web.presentation import notices, rows
 
 PAGE = 50
-LISTED = (
-    "tenant",
-    "kind",
-    "public_id",
-    "status",
-    "priority",
-    "source_kind",
-    "created_at",
-    "updated_at",
-    "erased_at",
-    "held",
-    "escalated",
-    "delivery",
-    "assignee__username",
-)
 
 
 @dataclass(frozen=True)
@@ -49,10 +34,9 @@ def inbox(request: Request) -> HttpResponse:
             page = _page(tenant, filters, request.GET.get("after", ""))
         except Invalid:
             filters.add_error(None, "This link to a later page is damaged.")
-    shown = previews.of(page.rows) if member else {}
     context = {
         "filters": filters,
-        "rows": [(item, shown.get(item.pk)) for item in page.rows],
+        "rows": rows.present(tenant, page.rows, with_text=member is not None),
         "next_cursor": page.next_cursor,
         "signature": ",".join(f"{item.pk}{item.status[0]}" for item in page.rows),
         "tabs": [_tab(tenant, name) for name in VIEWS],
@@ -66,7 +50,7 @@ def inbox(request: Request) -> HttpResponse:
 
 @guards.members
 @require_GET
-def bridges(request: Request, member: object) -> HttpResponse:
+def bridges(request: Request, member: Membership) -> HttpResponse:
     found = request.access.tenant.bridges.order_by("-heard_at")[:200]
     return render(request, "inbox/bridges.html", {"bridges": found})
 
@@ -80,7 +64,7 @@ def _page(tenant: Tenant, filters: InboxFilters, cursor: str) -> Page[Item]:
 
 
 def _listed(items: ItemQuerySet) -> ItemQuerySet:
-    return items.select_related("assignee").only(*LISTED)
+    return items.select_related("assignee").only(*rows.FIELDS)
 
 
 def _tab(tenant: Tenant, name: str) -> Tab:

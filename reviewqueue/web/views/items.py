@@ -42,7 +42,7 @@ def comment(request: Request, member: Membership, pk: int) -> HttpResponse:
             form.add_error("comment", str(refusal))
     if not (request.htmx or form.errors):
         return redirect(found)
-    context = {"item": found, "history": history.of(found, with_notes=True)}
+    context = {"item": found, "history": history.of(found, with_notes=True, with_text=True)}
     template = "items/history.html" if request.htmx else "items/comment.html"
     if form.errors:
         return render(request, template, context | {"comment_form": form}, status=422)

@@ -68,6 +68,7 @@ def _draft(form: DecisionForm) -> Draft:
     return Draft(
         panel=typed.get("panel", ""),
         edit=typed.get("edit", ""),
+        preset=typed.get("preset", ""),
         reason=typed.get("reason", ""),
         retry_budget=typed.get("retry_budget", ""),
         errors=[str(error) for errors in form.errors.values() for error in errors],
@@ -119,7 +120,7 @@ def renew(request: Request, member: Membership) -> HttpResponse:
         raise BadRequest
     with locked(member.tenant_id):
         item = _on_screen(member, form)
-        leased = leases.take(member, item)
+        leased = leases.renew(member, item)
     if item.leased_to_another(member.user):
         news = f"{item.leased_to} is now reviewing this."
     elif not leased or item.version != form.cleaned_data["version"]:
