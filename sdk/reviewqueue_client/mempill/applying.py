@@ -4,15 +4,16 @@ Every step can be run again: the engine's ledger, not the bridge's memory, says 
 """
 
 import logging
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import cached_property
 
 from reviewqueue_client.bridging import Bridge, Json
-from reviewqueue_client.mempill import beliefs, outcomes
+from reviewqueue_client.mempill import beliefs
 from reviewqueue_client.mempill.engine import Engine, Line, Row, library
 from reviewqueue_client.mempill.notes import Note, Notes
+from reviewqueue_client.mempill.outcomes import OF_VERDICT, Ledger
 
 logger = logging.getLogger("reviewqueue_client")
 
@@ -95,25 +96,26 @@ def _rounds(deliveries: Iterable[Json], notes: Notes) -> Iterator[list[Json]]:
 
 
 class _Round:
-    """Deliveries on distinct lines, which share one reading of the ledger and the pending list."""
+    """Deliveries on distinct lines, which share one reading of the ledger."""
 
     def __init__(self, engine: Engine, notes: Notes, deliveries: Sequence[Json]) -> None:
         self.engine = engine
         self.deliveries = deliveries
-        self._list()
-        listed = {row.handle_id: Note(row) for rows in self.listed.values() for row in rows}
-        self.notes = listed | notes.by_handle
-        handles = {handle for delivery in deliveries for handle in _handles(delivery)}
-        rows = [self.notes[handle].row for handle in handles & self.notes.keys()]
-        self.outcomes = outcomes.read(engine, rows)
+        self.unreviewable = {n.row.challenger for n in notes.by_handle.values() if n.refused}
+        self.notes = {
+            handle: note
+            for delivery in deliveries
+            for handle in _handles(delivery)
+            if (note := notes.by_handle.get(handle) or self.listed.get(handle))
+        }
+        self.ledger = Ledger(engine, (note.row for note in self.notes.values()))
+
+    @cached_property
+    def listed(self) -> dict[str, Note]:
+        return {row.handle_id: Note(row) for row in map(Row.of, self.engine.pending())}
 
     def apply(self) -> list[Json]:
         return [self._apply(delivery) for delivery in self.deliveries]
-
-    def _list(self) -> None:
-        self.listed: defaultdict[Line, list[Row]] = defaultdict(list)
-        for row in map(Row.of, self.engine.pending()):
-            self.listed[row.line].append(row)
 
     def _apply(self, delivery: Json) -> Json:
         if not all(handle in self.notes for handle in _handles(delivery)):
@@ -138,17 +140,17 @@ class _Round:
 
     def _submit(self, row: Row, verdict: Json) -> str | None:
         """See that the engine has this verdict exactly once, or name the cause why not."""
-        outcome = self.outcomes.get(row.handle_id)
+        outcome = self.ledger.outcome(row)
         if outcome is None:
             try:
                 self.engine.submit(verdict)
             except library().NotFoundError:
-                outcome = outcomes.read(self.engine, [row]).get(row.handle_id)
+                outcome = Ledger(self.engine, [row]).outcome(row)
             else:
                 return None
         if outcome is None:
-            return "unanswerable" if row in self.listed[row.line] else "missing"
-        return None if outcome == outcomes.OF_VERDICT[verdict["verdict"]] else "settled_elsewhere"
+            return "unanswerable" if row.handle_id in self.listed else "missing"
+        return None if outcome == OF_VERDICT[verdict["verdict"]] else "settled_elsewhere"
 
     def _judge(self, winner: Json | None, notes: list[Note], troubles: list[str]) -> str | None:
         """Name the cause why the engine does not believe what was chosen, if it does not."""
@@ -161,7 +163,6 @@ class _Round:
             return None
         if troubles:
             return "settled_elsewhere"  # someone else's verdict is not the bridge's to overturn
-        self._list()  # the agent may have queued another challenger this very moment
         if self.engine.can_supersede:
             self._end_losers(chosen, rows, {ref for note in notes for ref in note.ballot})
         return None if self._believes(chosen, rows) else "belief_differs"
@@ -174,9 +175,9 @@ class _Round:
             return True
         if belief["status"] == "Contested":
             # A newer challenger keeps the line contested until it has had its own review.
-            newer = self._newer_challengers(rows)
-            claims = beliefs.live(belief, apart_from=newer)
-            return bool(newer) and chosen in claims and not _rivals(chosen, claims.values())
+            claims = self._contenders(belief, rows)
+            challenged = len(claims) < len(beliefs.live(belief))
+            return challenged and chosen in claims and not _rivals(chosen, claims)
         history = self.engine.history(line)
         if believed and believed["claim_ref"] in beliefs.same_value(history, [chosen]):
             return True
@@ -189,29 +190,35 @@ class _Round:
             and beliefs.period(then).end <= datetime.now(UTC)
         )
 
-    def _newer_challengers(self, rows: Sequence[Row]) -> set[str]:
-        last = max(row.queued for row in rows)
-        newer = [row for row in self.listed[rows[0].line] if row.queued > last]
-        closed = outcomes.read(self.engine, newer)
-        return {
-            row.challenger
-            for row in newer
-            if row.handle_id not in closed and not self.notes.get(row.handle_id, Note(row)).refused
+    def _contenders(self, belief: Json, rows: Sequence[Row]) -> dict[str, Json]:
+        """The live claims, less the newer challengers that will have a review of their own."""
+        last = max(rows, key=lambda row: row.queued)
+        claims = beliefs.live(belief)
+        newer = {
+            ref
+            for ref, claim in claims.items()
+            if datetime.fromisoformat(claim["transaction_time"]) > last.queued
         }
+        # The agent may have added one this very moment.
+        ledger = (
+            self.ledger if all(map(self.ledger.mentions, newer)) else Ledger(self.engine, [last])
+        )
+        waiting = set(filter(ledger.awaits_verdict, newer - self.unreviewable))
+        return beliefs.live(belief, apart_from=waiting)
 
     def _end_losers(self, chosen: str, rows: Sequence[Row], ballot: Collection[str]) -> None:
         """End what lost the review but is no row's incumbent, and so outlived the verdicts."""
         line = rows[0].line
-        claims = beliefs.live(self.engine.belief(line), apart_from=self._newer_challengers(rows))
+        claims = self._contenders(self.engine.belief(line), rows)
         if chosen not in claims:
             return
-        rivals = _rivals(chosen, claims.values())
+        rivals = _rivals(chosen, claims)
         # With a rival that nobody ruled on, the line stays contested whatever else is ended.
         if all(rival["claim_ref"] in ballot for rival in rivals):
             for rival in rivals:
                 self.engine.end(line, rival["claim_ref"], beliefs.handover(rival, claims[chosen]))
 
 
-def _rivals(chosen: str, claims: Collection[Json]) -> list[Json]:
-    (own,) = (beliefs.period(claim) for claim in claims if claim["claim_ref"] == chosen)
-    return [c for c in claims if c["claim_ref"] != chosen and beliefs.period(c).overlaps(own)]
+def _rivals(chosen: str, claims: dict[str, Json]) -> list[Json]:
+    own = beliefs.period(claims[chosen])
+    return [c for ref, c in claims.items() if ref != chosen and beliefs.period(c).overlaps(own)]

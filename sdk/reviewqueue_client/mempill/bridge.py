@@ -68,7 +68,7 @@ class MempillBridge(Bridge):
         self._files: dict[Path, _File] = {}
         self._names: set[str] = set()
         self._next_scan = 0.0
-        self._busy = False
+        self._busy = True  # the first pass should not begin with a long poll
 
     def open(self, stack: ExitStack) -> None:
         library()

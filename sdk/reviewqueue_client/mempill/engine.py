@@ -5,7 +5,6 @@ and `reconcile` can supersede a claim that nobody reviewed.
 """
 
 import importlib
-from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -95,16 +94,12 @@ class Engine:
         entries: list[Json] = self._engine.query_history(line._asdict())["entries"]
         return entries
 
-    def ledger(self, rows: Iterable[Row]) -> list[Json]:
-        """Read all that was recorded since these rows were queued, oldest first for each agent."""
+    def ledger(self, agent_id: str, since: str) -> list[Json]:
+        """Read an agent's entries, oldest first."""
         # mempill applies its limit before its claim filter, so asking by claim saves nothing.
-        newest_first = sorted(rows, key=lambda row: row.queued, reverse=True)
-        since = {row.line.agent_id: row.queued_at for row in newest_first}
-        entries: list[Json] = []
-        for agent_id, start in since.items():
-            query = {"agent_id": agent_id, "from_tx_time": start, "limit": _NO_LIMIT}
-            entries += reversed(self._engine.query_audit(query)["entries"])
-        return entries
+        query = {"agent_id": agent_id, "from_tx_time": since, "limit": _NO_LIMIT}
+        newest_first: list[Json] = self._engine.query_audit(query)["entries"]
+        return newest_first[::-1]
 
     def submit(self, verdict: Json) -> None:
         self._engine.submit_adjudication(verdict)

@@ -8,9 +8,10 @@ from dataclasses import dataclass, field, replace
 
 from reviewqueue_client.bridging import Bridge, Json
 from reviewqueue_client.errors import Invalid, NotFound
-from reviewqueue_client.mempill import beliefs, outcomes
+from reviewqueue_client.mempill import beliefs
 from reviewqueue_client.mempill.engine import Engine, Line, Row
 from reviewqueue_client.mempill.notes import Note, Notes
+from reviewqueue_client.mempill.outcomes import Ledger
 from reviewqueue_client.protocol import encode, locate
 
 logger = logging.getLogger("reviewqueue_client")
@@ -112,7 +113,8 @@ class Mirror:
         noted = {handle: note for handle, note in notes.by_handle.items() if not note.closed}
         gone = [note.row for handle, note in noted.items() if handle not in listed]
         suspects = [row for row in suspects if row.handle_id not in self._answered]
-        found = outcomes.read(engine, [*gone, *suspects])
+        ledger = Ledger(engine, [*gone, *suspects])
+        found = {row.handle_id: end for row in (*gone, *suspects) if (end := ledger.outcome(row))}
         ended = {row.handle_id: "missing" for row in gone} | found
         handles = [handle for handle in ended if handle in noted]
         results = self.bridge.post(

@@ -5,7 +5,7 @@ the two leaves an answered row listed for ever.
 """
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Iterable
 
 from reviewqueue_client.bridging import Json
 from reviewqueue_client.mempill.engine import Engine, Row
@@ -13,36 +13,43 @@ from reviewqueue_client.mempill.engine import Engine, Row
 OF_VERDICT = {"Affirm": "affirmed", "Deny": "denied", "Unknown": "abstained"}
 
 
-def read(engine: Engine, rows: Collection[Row]) -> dict[str, str]:
-    """Give the outcome of each row that has one, by handle. The others are still open."""
-    by_claim: defaultdict[str, list[Json]] = defaultdict(list)
-    for entry in engine.ledger(rows):
-        by_claim[entry["claim_ref"]].append(entry)
-    found = {
-        row.handle_id: _outcome(row, by_claim[row.challenger], by_claim[row.incumbent])
-        for row in rows
-    }
-    return {handle: outcome for handle, outcome in found.items() if outcome}
+class Ledger:
+    """All that the engine has recorded since some rows were queued, read once."""
 
+    def __init__(self, engine: Engine, rows: Iterable[Row]) -> None:
+        newest_first = sorted(rows, key=lambda row: row.queued, reverse=True)
+        earliest = {row.line.agent_id: row.queued_at for row in newest_first}
+        self._by_claim: defaultdict[str, list[Json]] = defaultdict(list)
+        for agent_id, since in earliest.items():
+            for entry in engine.ledger(agent_id, since):
+                self._by_claim[entry["claim_ref"]].append(entry)
 
-def _outcome(row: Row, on_challenger: list[Json], on_incumbent: list[Json]) -> str | None:
-    """The earliest entry that closes the challenger counts: later ones belong to other rows."""
-    for entry in on_challenger:
-        if entry["event_kind"] == "AdjudicationExpired":
-            return "expired"
-        match _event(entry):
-            case "oracle_affirm":
-                return "affirmed"
-            case "oracle_supersession":
-                by_incumbent = entry["rationale"]["overturning_claim"] == row.incumbent
-                return "denied" if by_incumbent else "displaced"
-            case "oracle_abstain":
-                with_incumbent = any(
-                    _event(twin) == "oracle_abstain" and twin["recorded_at"] == entry["recorded_at"]
-                    for twin in on_incumbent
-                )
-                return "abstained" if with_incumbent else "displaced"
-    return None
+    def mentions(self, claim_ref: str) -> bool:
+        return bool(self._by_claim[claim_ref])
+
+    def awaits_verdict(self, claim_ref: str) -> bool:
+        entries = self._by_claim[claim_ref]
+        return bool(entries) and entries[-1]["disposition"] == "QueuedForAdjudication"
+
+    def outcome(self, row: Row) -> str | None:
+        """None if the row is open. The earliest ending counts: later ones are other rows'."""
+        for entry in self._by_claim[row.challenger]:
+            if entry["event_kind"] == "AdjudicationExpired":
+                return "expired"
+            match _event(entry):
+                case "oracle_affirm":
+                    return "affirmed"
+                case "oracle_supersession":
+                    by_incumbent = entry["rationale"]["overturning_claim"] == row.incumbent
+                    return "denied" if by_incumbent else "displaced"
+                case "oracle_abstain":
+                    twins = {
+                        twin["recorded_at"]
+                        for twin in self._by_claim[row.incumbent]
+                        if _event(twin) == "oracle_abstain"
+                    }
+                    return "abstained" if entry["recorded_at"] in twins else "displaced"
+        return None
 
 
 def _event(entry: Json) -> str | None:
