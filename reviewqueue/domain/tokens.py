@@ -2,18 +2,21 @@
 
 import hashlib
 import secrets
-from collections.abc import Collection
-from datetime import datetime, timedelta
+from collections.abc import Collection, Iterable
+from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from reviewqueue.domain import ledger
+from reviewqueue.domain import ledger, validation
 from reviewqueue.domain.actors import Actor
+from reviewqueue.domain.locking import locked
+from reviewqueue.domain.refusals import Forbidden, Invalid
 from reviewqueue.models import EventType, Scope, Tenant, Token
 
 USE_RECORDED_EVERY = timedelta(minutes=1)  # or every read would be a write
+OWN_WORK_WARNING = "With both submit and decide, this token can approve its own work."
 
 
 def issue(
@@ -22,33 +25,66 @@ def issue(
     by: Actor,
     scopes: Collection[Scope] = (Scope.SUBMIT,),
     name: str = "default",
-    expires_at: datetime | None = None,
+    lifetime: timedelta | None = None,
 ) -> str:
     """A new token for these tenants, or for all present and future ones if None."""
+    if lifetime == timedelta():
+        raise Invalid("expires", "Give at least 1s.")
     secret = f"rq_{secrets.token_urlsafe(32)}"
     with transaction.atomic():
-        token = Token.objects.create(
-            name=name,
+        token = Token(
+            name=name.strip(),
             digest=_digest(secret),
             scopes=sorted(set(scopes)),
             all_tenants=tenants is None,
-            expires_at=expires_at,
+            expires_at=timezone.now() + lifetime if lifetime else None,
         )
+        with validation.checking():
+            token.clean_fields()
+        token.save()
         token.tenants.set(tenants or [])
-        for tenant in reach(token).order_by("pk"):
-            ledger.record(
-                tenant, EventType.TOKEN_CREATED, by, token=token.pk, name=name, scopes=token.scopes
-            )
+        _record(token, EventType.TOKEN_CREATED, by, reach(token))
     return secret
+
+
+def revoke(token: Token, *, by: Actor) -> None:
+    """End the token, in every tenant that it reaches."""
+    with transaction.atomic():
+        if Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=timezone.now()):
+            _record(token, EventType.TOKEN_REVOKED, by, reach(token))
+
+
+def revoke_in(tenant: Tenant, token: Token, *, by: Actor) -> None:
+    """Shut the token out of one tenant. Other tenants' programs go on working."""
+    if token.all_tenants:
+        raise Forbidden("This token is for every tenant, so only the operator can revoke it.")
+    with locked(tenant.pk):
+        reached = list(reach(token))
+        if reached == [tenant]:
+            revoke(token, by=by)
+        elif tenant in reached:
+            token.tenants.remove(tenant)
+            _record(token, EventType.TOKEN_REVOKED, by, [tenant])
+
+
+def reaching(tenant: Tenant) -> QuerySet[Token]:
+    """The tenant's tokens, dead ones too. One that names other tenants is marked `shared`."""
+    elsewhere = Tenant.objects.filter(tokens=OuterRef("pk")).exclude(pk=tenant.pk)
+    tokens = Token.objects.filter(Q(all_tenants=True) | Q(pk__in=tenant.tokens.all()))
+    return tokens.annotate(shared=Exists(elsewhere))
+
+
+def find(secret: str) -> Token:
+    return Token.objects.get(digest=_digest(secret))
 
 
 def authenticate(secret: str) -> Token | None:
     now = timezone.now()
     try:
-        token = Token.objects.get(digest=_digest(secret))
+        token = find(secret)
     except Token.DoesNotExist:
         return None
-    if token.revoked_at or (token.expires_at and token.expires_at <= now):
+    if token.revoked_at or token.expired:
         return None
     if token.last_used_at is None or now - token.last_used_at > USE_RECORDED_EVERY:
         Token.objects.filter(pk=token.pk).update(last_used_at=now)
@@ -57,6 +93,11 @@ def authenticate(secret: str) -> Token | None:
 
 def reach(token: Token) -> QuerySet[Tenant]:
     return Tenant.objects.all() if token.all_tenants else Tenant.objects.filter(tokens=token)
+
+
+def _record(token: Token, event: EventType, by: Actor, tenants: Iterable[Tenant]) -> None:
+    for tenant in sorted(tenants, key=lambda tenant: tenant.pk):  # in one order, so no deadlock
+        ledger.record(tenant, event, by, token=token.pk, name=token.name, scopes=token.scopes)
 
 
 def _digest(secret: str) -> str:

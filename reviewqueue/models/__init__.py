@@ -4,7 +4,8 @@ Privacy follows from the table: `content` is for a tenant's members alone, while
 `ledger` hold only what auditors may read too.
 """
 
-from reviewqueue.models.accounts import Auditor, User
+from reviewqueue.models.accounts import Auditor, CacheEntry, User
+from reviewqueue.models.audit import AuditedAdjudication, AuditedCase, PendingScrub, Verification
 from reviewqueue.models.choices import (
     Action,
     ActorType,
@@ -21,6 +22,7 @@ from reviewqueue.models.choices import (
 from reviewqueue.models.content import Adjudication, Case, Line, Note
 from reviewqueue.models.items import Bridge, Item, ItemQuerySet
 from reviewqueue.models.ledger import Decision, Event, LedgerEntry
+from reviewqueue.models.links import Invitation, Link, ResetLink, SetUpLink
 from reviewqueue.models.reviewing import Skip, Vote
 from reviewqueue.models.search import SearchEntry
 from reviewqueue.models.tenants import Membership, Tenant, Token
@@ -29,30 +31,39 @@ __all__ = [
     "Action",
     "ActorType",
     "Adjudication",
+    "AuditedAdjudication",
+    "AuditedCase",
     "Auditor",
     "Bridge",
+    "CacheEntry",
     "Case",
     "Decision",
     "Delivery",
     "DeliveryFailure",
     "Event",
     "EventType",
+    "Invitation",
     "Item",
     "ItemQuerySet",
     "Kind",
     "LedgerEntry",
     "Line",
+    "Link",
     "Membership",
     "Note",
+    "PendingScrub",
     "Priority",
+    "ResetLink",
     "Role",
     "Scope",
     "SearchEntry",
+    "SetUpLink",
     "Skip",
     "Status",
     "Tenant",
     "Token",
     "User",
     "Verdict",
+    "Verification",
     "Vote",
 ]

@@ -2,6 +2,7 @@ from typing import TYPE_CHECKING, Any
 
 from django.contrib.auth.models import AbstractUser
 from django.db import models
+from django.db.models.functions import Lower
 
 if TYPE_CHECKING:
     from reviewqueue.models.tenants import Tenant
@@ -9,6 +10,9 @@ if TYPE_CHECKING:
 
 class User(AbstractUser):
     """An account. By itself it opens no tenant: a `Membership` or an `Auditor` does."""
+
+    class Meta:
+        constraints = [models.UniqueConstraint(Lower("username"), name="one_account_a_name")]
 
 
 class Auditor(models.Model):
@@ -22,3 +26,17 @@ class Auditor(models.Model):
 
     def __str__(self) -> str:
         return str(self.user)
+
+
+class CacheEntry(models.Model):
+    """The table of Django's database cache, where every process counts failed sign-ins.
+
+    It is a model so that `migrate` makes it, with no `createcachetable` step to forget.
+    """
+
+    cache_key = models.CharField(max_length=255, primary_key=True)
+    value = models.TextField()
+    expires = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return self.cache_key

@@ -1,5 +1,6 @@
 from datetime import timedelta
 
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 from django.urls import reverse
 from django.utils import timezone
@@ -8,18 +9,37 @@ from reviewqueue.models.accounts import User
 from reviewqueue.models.choices import Priority, Role, Scope
 from reviewqueue.models.fields import ID_LENGTH, ExactJSONField
 
+one_line = RegexValidator(
+    r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", "Use one line of plain text.", inverse_match=True
+)
+a_second_or_more = MinValueValidator(timedelta(seconds=1), "Give at least 1s.")
+
 
 class Tenant(models.Model):
     """A team, its items and its policy."""
 
-    slug = models.SlugField(unique=True)
-    name = models.CharField(max_length=100)
-    public_id = models.CharField("tenant id", max_length=ID_LENGTH, unique=True)
+    slug = models.SlugField(unique=True, error_messages={"unique": "Another tenant has this one."})
+    name = models.CharField(max_length=100, validators=[one_line])
+    public_id = models.CharField(
+        "tenant id",
+        max_length=ID_LENGTH,
+        unique=True,
+        validators=[one_line],
+        error_messages={"unique": "Another tenant has this id."},
+    )
     created_at = models.DateTimeField(default=timezone.now)
 
-    ttl = models.DurationField(null=True, blank=True)
-    undo_window = models.DurationField(default=timedelta(seconds=5))
-    retention = models.DurationField(null=True, blank=True)
+    ttl = models.DurationField(null=True, blank=True, validators=[a_second_or_more])
+    undo_window = models.DurationField(
+        default=timedelta(seconds=5),
+        validators=[MaxValueValidator(timedelta(minutes=5), "Give at most 5m.")],
+    )
+    # The floor stops "90s", typed for "90d", from erasing everything.
+    retention = models.DurationField(
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(timedelta(days=1), "Give at least 1d.")],
+    )
     reason_presets = ExactJSONField(default=list, blank=True)
     reason_required = models.BooleanField(default=False)
     auditors_read_notes = models.BooleanField(default=False)
@@ -74,7 +94,7 @@ class Membership(models.Model):
 class Token(models.Model):
     """A program's credential. Its name is its producer, so a rotated token keeps its items."""
 
-    name = models.CharField(max_length=ID_LENGTH, default="default")
+    name = models.CharField(max_length=ID_LENGTH, default="default", validators=[one_line])
     digest = models.CharField(max_length=64, unique=True)
     scopes = ExactJSONField(default=list)
     all_tenants = models.BooleanField(default=False)
@@ -89,3 +109,11 @@ class Token(models.Model):
 
     def has(self, scope: Scope) -> bool:
         return scope in self.scopes
+
+    @property
+    def expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timezone.now()
+
+    @property
+    def approves_own_work(self) -> bool:
+        return self.has(Scope.SUBMIT) and self.has(Scope.DECIDE)

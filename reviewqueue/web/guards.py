@@ -14,6 +14,7 @@ from reviewqueue.domain import access
 from reviewqueue.domain.access import Access
 from reviewqueue.models import Membership, User
 from reviewqueue.web import errors
+from reviewqueue.web.accounts import second_step
 
 View = Callable[..., HttpResponseBase]
 
@@ -26,18 +27,40 @@ class Request(HttpRequest):
     htmx: HtmxDetails
 
 
+def signed_in(view: View) -> View:
+    @wraps(view)
+    def guarded(request: Request, **kwargs: Any) -> HttpResponseBase:
+        if request.user.is_authenticated:
+            return view(request, **kwargs)
+        if request.htmx:  # a redirect would throw away what they have typed
+            return errors.answer(request, 401, "signed_out", "You have been signed out.")
+        return redirect_to_login(request.get_full_path())
+
+    return guarded
+
+
+def superusers(view: View) -> View:
+    @signed_in
+    @wraps(view)
+    def guarded(request: Request, **kwargs: Any) -> HttpResponseBase:
+        if not request.user.is_superuser:
+            raise PermissionDenied("Only a superuser can do this.")
+        return view(request, **kwargs)
+
+    return guarded
+
+
 def members_and_auditors(view: View) -> View:
     """Calls `view(request, ...)`. Without `request.access.member`, it must show no text."""
 
+    @signed_in
     @wraps(view)
     def guarded(request: Request, tenant: str, **kwargs: Any) -> HttpResponseBase:
-        if not request.user.is_authenticated:
-            if request.htmx:  # a redirect would throw away what they have typed
-                return errors.answer(request, 401, "signed_out", "You have been signed out.")
-            return redirect_to_login(request.get_full_path())
         found = access.to_tenant(request.user, tenant)
         if found is None:
             raise Http404
+        if found.tenant.totp_required and (detour := second_step.detour(request)):
+            return detour
         request.access = found
         return view(request, **kwargs)
 

@@ -6,6 +6,7 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandError, call_command
 from django.db import connection
 
+from reviewqueue.domain import tenants
 from reviewqueue.management import jobs, server
 
 EVERY_ADDRESS = {"0.0.0.0", "::"}  # noqa: S104
@@ -45,6 +46,10 @@ class Command(BaseCommand):
     def prepare(self) -> None:
         """The last step before serving, with the database ready."""
         self.stdout.write(f"reviewqueue is at {settings.PUBLIC_URL}")
+        if link := tenants.set_up_link():
+            self.stdout.write(
+                f"Create the first account and tenant with this one-time link:\n{link}"
+            )
 
     def default_the_url(self, host: str, port: int) -> None:
         if host in EVERY_ADDRESS:

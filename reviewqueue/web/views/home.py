@@ -1,15 +1,15 @@
-from django.contrib.auth.decorators import login_required
 from django.db import DatabaseError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
-from reviewqueue.domain import access
+from reviewqueue.domain import access, invitations
 from reviewqueue.models import Tenant
+from reviewqueue.web import guards
 from reviewqueue.web.guards import Request
 
 
-@login_required
+@guards.signed_in
 @require_safe
 def home(request: Request) -> HttpResponse:
     """The list of tenants, skipped for someone who has just the one."""
@@ -18,7 +18,8 @@ def home(request: Request) -> HttpResponse:
         return redirect(tenants[0])
     roles = {each.tenant_id: each.get_role_display() for each in request.user.memberships.all()}
     listed = [(tenant, roles.get(tenant.pk, "Auditor")) for tenant in tenants]
-    return render(request, "home.html", {"tenants": listed})
+    vacant = set(invitations.vacant_tenants()) if request.user.is_superuser else set()
+    return render(request, "home.html", {"tenants": listed, "vacant": vacant})
 
 
 @require_safe

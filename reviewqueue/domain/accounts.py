@@ -1,0 +1,70 @@
+"""Accounts and auditors. An account alone opens no tenant: see `members`."""
+
+from collections.abc import Collection
+
+from allauth.socialaccount.models import SocialAccount
+from django.contrib.auth.password_validation import validate_password
+from django.db import transaction
+
+from reviewqueue.domain import ledger, limits, validation
+from reviewqueue.domain.actors import Actor
+from reviewqueue.domain.refusals import Invalid
+from reviewqueue.models import Auditor, EventType, Tenant, User
+
+
+def find(username: str) -> User | None:
+    """As at sign-in, case does not matter."""
+    try:
+        return User.objects.filter(username__iexact=User.normalize_username(username)).first()
+    except UnicodeEncodeError:
+        return None
+
+
+def create(username: str, password: str | None = None, *, superuser: bool = False) -> User:
+    """Without a password, nobody can sign in to it until a reset link gives it one."""
+    user = User(username=User.normalize_username(username), is_superuser=superuser)
+    if password is None:
+        user.set_unusable_password()
+    else:
+        _give_password(user, password)
+    validation.save(user, Invalid("username", "A user with that username already exists."))
+    return user
+
+
+def set_password(user: User, password: str) -> None:
+    """This also ends the account's sessions, which are tied to the old one."""
+    _give_password(user, password)
+    user.save(update_fields=["password"])
+
+
+def can_sign_in(user: User) -> bool:
+    return user.has_usable_password() or SocialAccount.objects.filter(user=user).exists()
+
+
+def add_auditor(user: User, tenants: Collection[Tenant] | None = None, *, by: Actor) -> Auditor:
+    """Let them audit exactly these tenants, or all present and future ones if None."""
+    with transaction.atomic():
+        before = _audited(Auditor.objects.filter(user=user).first())
+        auditor, _ = Auditor.objects.update_or_create({"all_tenants": tenants is None}, user=user)
+        auditor.tenants.set(tenants or [])
+        after = _audited(auditor)
+        for tenant in sorted(before ^ after, key=lambda tenant: tenant.pk):
+            event = EventType.MEMBER_ADDED if tenant in after else EventType.MEMBER_REMOVED
+            ledger.record(tenant, event, by, member=user.username, role="auditor")
+    return auditor
+
+
+def _audited(auditor: Auditor | None) -> set[Tenant]:
+    if auditor is None:
+        return set()
+    return set(Tenant.objects.all() if auditor.all_tenants else auditor.tenants.all())
+
+
+def _give_password(user: User, password: str) -> None:
+    try:
+        limits.text(password, limits.KILOBYTE)
+    except ValueError as error:
+        raise Invalid("password", str(error)) from None
+    with validation.checking("password"):
+        validate_password(password, user)
+    user.set_password(password)

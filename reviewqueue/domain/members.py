@@ -1,0 +1,82 @@
+"""Who belongs to a tenant, and in what role."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db.models import QuerySet
+
+from reviewqueue.domain import leases, ledger, routing, voting
+from reviewqueue.domain.actors import Actor
+from reviewqueue.domain.locking import locked
+from reviewqueue.domain.refusals import Forbidden, Invalid, NotFound
+from reviewqueue.models import EventType, Membership, Role, Tenant, User
+
+
+def managers() -> QuerySet[Membership]:
+    return Membership.objects.deciding().filter(role=Role.MANAGER)
+
+
+@contextmanager
+def managing(by: Membership) -> Iterator[Tenant]:
+    """Lock the tenant for one of its managers, who may have lost the role a moment ago."""
+    with locked(by.tenant_id) as tenant:
+        if not managers().filter(pk=by.pk).exists():
+            raise Forbidden("Only this tenant's managers can do this.")
+        yield tenant
+
+
+def add(tenant: Tenant, user: User, role: Role, *, by: Actor, **detail: int | str) -> Membership:
+    with locked(tenant.pk) as tenant:
+        member, created = tenant.memberships.get_or_create(user=user, defaults={"role": role})
+        if not created:
+            raise Invalid("", f"{user} is already a member of {tenant}.")
+        _record(member, EventType.MEMBER_ADDED, by, **detail)
+        return member
+
+
+def change_role(member: Membership, role: Role, *, by: Actor) -> None:
+    with _current(member) as member:
+        if member.role == role:
+            return
+        _check_leaves_a_manager(member)
+        was, member.role = member.role, role
+        member.save(update_fields=["role"])
+        if not member.decides:
+            _let_go_of_work(member)
+        _record(member, EventType.ROLE_CHANGED, by, was=was)
+
+
+def remove(member: Membership, *, by: Actor) -> None:
+    """The account stays, and so does its name in the history."""
+    with _current(member) as member:
+        _check_leaves_a_manager(member)
+        _let_go_of_work(member)
+        _record(member, EventType.MEMBER_REMOVED, by)
+        member.delete()
+
+
+@contextmanager
+def _current(member: Membership) -> Iterator[Membership]:
+    with locked(member.tenant_id) as tenant:
+        found = tenant.memberships.filter(pk=member.pk).select_related("user").first()
+        if found is None:
+            raise NotFound
+        yield found
+
+
+def _check_leaves_a_manager(member: Membership) -> None:
+    others = managers().filter(tenant=member.tenant).exclude(pk=member.pk)
+    if member.manages and not others.exists():
+        raise Invalid("role", "A tenant needs a manager. Make someone else one first.")
+
+
+def _let_go_of_work(member: Membership) -> None:
+    voting.cancel_all_by(member.user, member.tenant)
+    leases.free(member.user, member.tenant)
+    leases.start_new_round(member)
+    routing.unassign_all(member)
+
+
+def _record(member: Membership, event: EventType, by: Actor, **detail: int | str) -> None:
+    detail = {"member": member.user.username, "role": member.role} | detail
+    ledger.append(member.tenant, [ledger.draft(member.tenant, event, by, detail=detail)])
