@@ -7,11 +7,26 @@ import hashlib
 import json
 import secrets
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import Any
 
 from reviewqueue.models import Adjudication, Case, Item, Line
 
 _canonical = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), sort_keys=True).encode
+
+# What a producer says of a case that is kept on its item, where auditors may read it.
+OF_AN_ITEM = (
+    "request_id",
+    "retry_of",
+    "source_kind",
+    "reason",
+    "evidence_refs",
+    "hook",
+    "policy_decision",
+    "threshold",
+    "score",
+)
+_said_of_an_item = attrgetter(*OF_AN_ITEM)
 
 
 def sha256(*values: Any) -> str:
@@ -34,15 +49,7 @@ def as_submitted(item: Item, case: Case) -> str:
         case.context,
         case.metadata,
         case.safety_event,
-        item.request_id,
-        item.retry_of,
-        item.source_kind,
-        item.reason,
-        item.evidence_refs,
-        item.hook,
-        item.policy_decision,
-        item.threshold,
-        item.score,
+        *_said_of_an_item(item),
     )
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC
+from datetime import UTC, datetime
+from operator import attrgetter
 from typing import Any
 
 from reviewqueue.domain import digests
@@ -31,6 +32,7 @@ HASHED_FIELDS = (
     "detail",
     "key",
 )
+_hashed_values = attrgetter(*HASHED_FIELDS)
 
 
 @dataclass(frozen=True)
@@ -107,9 +109,18 @@ def head(tenant: Tenant) -> tuple[int, str]:
 
 
 def chain_hash(previous: str, tenant: Tenant, entry: LedgerEntry) -> str:
-    at = entry.at.astimezone(UTC).isoformat(timespec="microseconds")
-    fields = (getattr(entry, name) for name in HASHED_FIELDS)
-    return digests.sha256(previous, tenant.public_id, at, *fields)
+    return digests.sha256(previous, tenant.public_id, timestamp(entry.at), *_hashed_values(entry))
+
+
+def timestamp(at: datetime) -> str:
+    """A time as it is hashed and exported."""
+    return at.astimezone(UTC).isoformat(timespec="microseconds")
+
+
+def hash_at(tenant: Tenant, sequence: int) -> str | None:
+    """What the chain's hash was after that many entries."""
+    stored = tenant.ledger.filter(sequence=sequence).values_list("hash", flat=True)
+    return stored.first() if sequence else GENESIS
 
 
 def reason_of(entry: LedgerEntry) -> tuple[str, dict[str, str]]:

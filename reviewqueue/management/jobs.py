@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from django.db import close_old_connections, connection
 
-from reviewqueue.domain import expiry, searching, voting
+from reviewqueue.domain import erasing, expiry, scrubbing, searching, verifying, voting
 
 logger = logging.getLogger(__name__)
 
@@ -26,6 +26,9 @@ JOBS = (
     Job("votes", voting.commit_due, 0.1),
     Job("sweep", expiry.sweep, 1),
     Job("search", searching.catch_up, 0.5),
+    Job("retention", erasing.apply_retention, 30),
+    Job("scrub", scrubbing.scrub_when_due, 10),
+    Job("verify", verifying.run_requested, 1),
 )
 
 

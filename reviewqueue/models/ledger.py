@@ -48,7 +48,13 @@ class LedgerEntry(models.Model):
             models.UniqueConstraint(fields=["tenant", "sequence"], name="one_entry_a_sequence")
         ]
         indexes = [
-            models.Index(fields=["item"], condition=Q(item__isnull=False), name="entry_by_item")
+            models.Index(fields=["item"], condition=Q(item__isnull=False), name="entry_by_item"),
+            # Each of the admin's filters is a range of one of these for each tenant and action.
+            models.Index(fields=["tenant", "action", "at", "id"], name="entry_by_action"),
+            models.Index(fields=["tenant", "action", "actor", "at", "id"], name="entry_by_actor"),
+            models.Index(
+                fields=["tenant", "action", "actor_type", "at", "id"], name="entry_by_actor_type"
+            ),
         ]
 
     def __str__(self) -> str:

@@ -1,0 +1,68 @@
+"""The audit trail as files. They hold what auditors may read, and never a tenant's text."""
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+from django.db.models import Max, Min
+
+from reviewqueue.domain import checkpoints, formats, ledger
+from reviewqueue.domain.actors import Actor
+from reviewqueue.domain.checkpoints import Checkpoint
+from reviewqueue.domain.formats import File, Format, Record
+from reviewqueue.domain.periods import Period
+from reviewqueue.models import Action, EventType, Tenant
+
+BATCH = 2000
+VERSION = 1  # of the hash format, which docs/auditing.md describes
+
+ENTRY_COLUMNS = ("at", *ledger.HASHED_FIELDS, "hash")
+
+
+def of_the_chain(tenant: Tenant, period: Period, format: Format, *, by: Actor) -> File:
+    """An unbroken stretch of the chain, from the period's first entry to its last."""
+    first, last = _stretch(tenant, period)
+    opening, closing = checkpoints.at(tenant, first - 1), checkpoints.at(tenant, last)
+    record(tenant, "chain", period, by=by, entries=last - first + 1)
+    batches, stem = _entries(tenant, first, last), f"{tenant.slug}-audit"
+    if format == Format.CSV:
+        columns = ("tenant", *ENTRY_COLUMNS[:-1], "previous_hash", "hash")
+        return formats.as_csv(stem, columns, _linked(batches, opening))
+    header = {"opening": opening.as_json(), "format": VERSION, **period.as_json()}
+    return formats.as_jsonl(stem, chain([[header]], batches, [[{"closing": closing.as_json()}]]))
+
+
+def record(tenant: Tenant, what: str, period: Period, *, by: Actor, **detail: Any) -> None:
+    """Before the first byte, so that a download that is cut short is on the record too."""
+    ledger.record(tenant, EventType.EXPORTED, by, what=what, **detail | period.as_json())
+
+
+def _stretch(tenant: Tenant, period: Period) -> tuple[int, int]:
+    """Imported entries keep their own times, so a stretch can hold some from outside it."""
+    newest, _ = ledger.head(tenant)
+    if period == Period():
+        return 1, newest
+    # Naming every action lets the index find the times.
+    inside = tenant.ledger.filter(
+        period.covering("at"), action__in=Action.values + EventType.values
+    )
+    ends = inside.aggregate(first=Min("sequence"), last=Max("sequence"))
+    return (ends["first"], ends["last"]) if ends["first"] else (newest + 1, newest)
+
+
+def _entries(tenant: Tenant, first: int, last: int) -> Iterator[list[Record]]:
+    for start in range(first, last + 1, BATCH):
+        batch = tenant.ledger.filter(sequence__range=(start, min(start + BATCH - 1, last)))
+        records: list[Record] = list(batch.order_by("sequence").values(*ENTRY_COLUMNS))
+        for each in records:
+            each["at"] = ledger.timestamp(each["at"])
+        yield records
+
+
+def _linked(batches: Iterator[list[Record]], opening: Checkpoint) -> Iterator[list[Record]]:
+    """A table has no room for a first and last line, so each row names the hash before it."""
+    previous = opening.hash
+    for batch in batches:
+        for each in batch:
+            each["tenant"], each["previous_hash"], previous = opening.tenant, previous, each["hash"]
+        yield batch

@@ -1,0 +1,73 @@
+"""The files that exports are written as, a batch of records at a time."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import connection, models
+
+from reviewqueue.models.fields import to_json
+
+Record = dict[str, Any]
+Batches = Iterable[Sequence[Record]]
+
+# Wherever a cell could start, including in a spreadsheet that splits on semicolons or tabs.
+_FORMULA = re.compile(
+    r"""^(?=[\t\r\n]) | (?:^|(?<=[;\t\r\n])) (?=[ "]*[-=+@\uff0d\uff1d\uff0b\uff20])""", re.VERBOSE
+)
+
+
+class Format(models.TextChoices):
+    JSONL = "jsonl", "JSON Lines"
+    CSV = "csv", "CSV"
+
+
+@dataclass(frozen=True)
+class File:
+    stem: str
+    format: Format
+    chunks: Iterator[bytes]
+
+    @property
+    def headers(self) -> dict[str, str]:
+        media = "text/csv" if self.format == Format.CSV else "application/jsonl"
+        return {
+            "Content-Type": f"{media}; charset=utf-8",
+            "Content-Disposition": f'attachment; filename="{self.stem}.{self.format}"',
+        }
+
+    def download(self) -> Iterator[bytes]:
+        """The chunks, with the connection back in its pool while a slow reader takes each."""
+        for chunk in self.chunks:
+            if connection.vendor == "postgresql" and not connection.in_atomic_block:
+                connection.close()
+            yield chunk
+
+
+def as_jsonl(stem: str, batches: Batches) -> File:
+    chunks = ("".join(f"{to_json(record)}\n" for record in batch).encode() for batch in batches)
+    return File(stem, Format.JSONL, chunks)
+
+
+def as_csv(stem: str, columns: Sequence[str], batches: Batches) -> File:
+    def chunks() -> Iterator[bytes]:
+        yield _csv([columns]).encode("utf-8-sig")  # without the mark, Excel guesses a code page
+        for batch in batches:
+            yield _csv([_cell(record[name]) for name in columns] for record in batch).encode()
+
+    return File(stem, Format.CSV, chunks())
+
+
+def _csv(rows: Iterable[Sequence[Any]]) -> str:
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    return text.getvalue()
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, dict | list):
+        value = to_json(value) if value else ""
+    return _FORMULA.sub("'", value) if isinstance(value, str) and not value.isalnum() else value

@@ -1,0 +1,111 @@
+"""Has anything been changed behind the product's back?
+
+The chain vouches for the ledger, and the ledger for the items: see `replaying`. Both are read a
+batch at a time without a lock, so this runs beside a busy server.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from django.db import DataError
+from django.utils import timezone
+
+from reviewqueue.domain import checkpoints, ledger, replaying, walking
+from reviewqueue.domain.actors import Actor
+from reviewqueue.domain.checkpoints import Checkpoint
+from reviewqueue.domain.locking import locked
+from reviewqueue.models import Tenant, Verification
+
+BATCH = 2000
+
+# Given a batch's first and last key, yields the key of each bad row and what is wrong with it.
+Check = Callable[[Tenant, int, int], Iterator[tuple[int, str]]]
+Progress = Callable[[int], object]
+
+# What reading a row raises when a column no longer holds a value of its type.
+UNREADABLE = (AttributeError, DataError, LookupError, RecursionError, TypeError, ValueError)
+
+
+def verify(
+    tenant: Tenant, kept: Sequence[Checkpoint], *, by: Actor, progress: Progress = int
+) -> Verification:
+    """Check now. `progress` is told how many entries or items each batch held."""
+    return _run(_new(tenant, kept, by), progress)
+
+
+def request(tenant: Tenant, kept: Sequence[Checkpoint], *, by: Actor) -> Verification:
+    """Leave the check to the worker, because a long history outlasts a web request."""
+    wanted = _new(tenant, checkpoints.needed_for(tenant, kept), by)
+    waiting = tenant.verifications.filter(finished_at=None, requested_by=by.name)
+    if same := waiting.filter(checkpoints=wanted.checkpoints).first():
+        return same
+    wanted.save()
+    return wanted
+
+
+def run_requested() -> Verification | None:
+    waiting = Verification.objects.filter(finished_at=None).order_by("pk").first()
+    return _run(waiting) if waiting else None
+
+
+def _new(tenant: Tenant, kept: Sequence[Checkpoint], by: Actor) -> Verification:
+    pairs = sorted([each.sequence, each.hash] for each in kept)
+    return Verification(tenant=tenant, requested_by=by.name, checkpoints=pairs)
+
+
+def _run(verification: Verification, progress: Progress = int) -> Verification:
+    tenant = verification.tenant
+    verification.sequence, _ = ledger.head(tenant)
+    problems = _problems(tenant, verification.checkpoints, progress)
+    verification.problem, verification.finished_at = next(problems, ""), timezone.now()
+    verification.save()
+    return verification
+
+
+def _problems(tenant: Tenant, kept: list[list[Any]], progress: Progress) -> Iterator[str]:
+    for batch in walking.keys(tenant.ledger.all(), "sequence", BATCH):
+        for sequence, problem in _confirmed(_bad_links, tenant, batch):
+            yield f"Entry {sequence} {problem}."
+        progress(len(batch))
+    for sequence, expected in kept:
+        if (stored := ledger.hash_at(tenant, sequence)) is None:
+            yield f"Entry {sequence} is in the checkpoint, but the chain's end has been cut off."
+        elif stored != expected:
+            yield f"Entry {sequence} differs from the checkpoint: the chain has been rewritten."
+    for batch in walking.keys(tenant.items.all(), "id", BATCH):
+        for pk, problem in _confirmed(replaying.bad_items, tenant, batch):
+            name = tenant.items.values_list("public_id", flat=True).get(pk=pk)
+            yield f"Item {name!r} (#{pk}) {problem}."
+        progress(len(batch))
+
+
+def _confirmed(check: Check, tenant: Tenant, batch: list[int]) -> Iterator[tuple[int, str]]:
+    """A row that changed between two of a check's queries looks bad, but not under the lock."""
+    suspects = batch
+    with suppress(*UNREADABLE):
+        suspects = sorted({key for key, _ in check(tenant, batch[0], batch[-1])})
+    for key in suspects:
+        try:
+            with locked(tenant.pk):
+                found = list(check(tenant, key, key))
+        except UNREADABLE:
+            found = [(key, "holds a value that cannot be read")]
+        yield from found
+
+
+def _bad_links(tenant: Tenant, first: int, last: int) -> Iterator[tuple[int, str]]:
+    entries = tenant.ledger.filter(sequence__range=(first, last)).order_by("sequence", "pk")
+    columns = ("at", *ledger.HASHED_FIELDS, "hash", "item__tenant")
+    expected, previous = first, ledger.hash_at(tenant, first - 1)
+    entry: Any
+    for entry in entries.values_list(*columns, named=True):
+        if entry.sequence < max(expected, 1):
+            yield entry.sequence, "was inserted"
+        elif entry.sequence > expected or previous is None:
+            yield entry.sequence, "follows a gap: what came before it was deleted"
+        elif ledger.chain_hash(previous, tenant, entry) != entry.hash:
+            yield entry.sequence, "does not match its hash: it was edited, moved or inserted"
+        elif entry.item_id is not None and entry.item__tenant != tenant.pk:
+            yield entry.sequence, "is about an item that was deleted or moved"
+        expected, previous = entry.sequence + 1, entry.hash
