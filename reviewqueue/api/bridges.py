@@ -175,9 +175,9 @@ def list_deliveries(
     rows = Adjudication.objects.defer("incumbent_value", "challenger_value", "payload")
     items = (
         deliveries.waiting(tenants, caller.producer, bridge)
-        .select_related("line")
+        .select_related("line", "tenant")
         .defer("line__history", "line__belief", "line__standing")
-        .prefetch_related("tenant", Prefetch("adjudications", rows), "ledger__note")
+        .prefetch_related(Prefetch("adjudications", rows), "ledger__note")
         .order_by("id")
     )
     page = waiting.poll(

@@ -71,8 +71,8 @@ def list_cases(
 ) -> CasePage:
     """Last updated first."""
     caller = request.auth
-    cases = caller.items(tenant_id).filter(kind=Kind.CASE).select_related("case")
-    cases = cases.prefetch_related("tenant").order_by("-updated_at", "-id")
+    cases = caller.items(tenant_id).filter(kind=Kind.CASE).select_related("case", "tenant")
+    cases = cases.order_by("-updated_at", "-id")
     if status:
         cases = cases.filter(status=status)
     if include_candidate:

@@ -27,8 +27,10 @@ class HasAll(models.Lookup[Sequence[str]]):
     prepare_rhs = False
 
     def as_sqlite(self, compiler: Any, connection: BaseDatabaseWrapper) -> tuple[str, Any]:
-        column, _ = self.process_lhs(compiler, connection)
-        # FTS5's operators are upper case, and terms never are.
+        # FTS5 matches on a hidden column that is named after the table.
+        names = (self.lhs.alias, SearchEntry._meta.db_table)
+        column = ".".join(map(compiler.quote_name_unless_alias, names))
+        # Its operators are upper case, and terms never are.
         return f"{column} MATCH %s", [" ".join(self.rhs)]
 
     def as_postgresql(self, compiler: Any, connection: BaseDatabaseWrapper) -> tuple[str, Any]:

@@ -53,15 +53,22 @@ class _Batch:
         stored = Adjudication.objects.filter(
             tenant=tenant, handle_id__in=[each.handle_id for each in submissions]
         )
-        self.rows = {row.handle_id: row for row in stored.prefetch_related("item__line")}
+        self.rows = {row.handle_id: row for row in stored}
         newest = (
             Line.objects.filter(key__in={self._key(each) for each in submissions})
             .values("key")
             .annotate(newest=Max("item"))
-            .values("newest")
+            .values_list("newest", flat=True)
         )
-        lines = Line.objects.filter(pk__in=newest).select_related("item")
-        self.newest = {line.key: line for line in lines}
+        newest_pks = set(newest)
+        # One object for each line, however many of the batch's rows lead to it.
+        wanted = newest_pks | {row.item_id for row in self.rows.values()}
+        lines = {
+            each.pk: each for each in Line.objects.filter(pk__in=wanted).select_related("item")
+        }
+        for row in self.rows.values():
+            row.item = lines[row.item_id].item
+        self.newest = {lines[pk].key: lines[pk] for pk in newest_pks}
         self.changes: dict[str, _Change] = {}
 
     def is_new(self, submission: AdjudicationSubmission) -> bool:

@@ -1,0 +1,24 @@
+import pytest
+
+from reviewqueue.domain import paging
+from reviewqueue.domain.refusals import Invalid
+from tests.support import build
+
+
+@pytest.mark.parametrize("ordering", [("-priority", "id"), ("-updated_at", "-id")])
+def test_pages_join_up_without_gaps_or_repeats(tenant, ordering):
+    for priority in ("low", "high", "high", "low", "critical", "high", "low"):
+        build.case(tenant, priority=priority)
+    items = tenant.items.order_by(*ordering)
+    seen, cursor = [], ""
+    while cursor is not None:
+        page = paging.page(items, cursor, 2)
+        seen, cursor = seen + page.rows, page.next_cursor
+
+    assert seen == list(items)
+
+
+@pytest.mark.parametrize("cursor", ["x", "é", "bnVsbA==", "WyJhIiwgImIiXQ==", "WyIxIl0="])
+def test_a_made_up_cursor_is_refused(tenant, cursor):
+    with pytest.raises(Invalid, match="cursor"):
+        paging.page(tenant.items.order_by("-updated_at", "-id"), cursor, 2)
