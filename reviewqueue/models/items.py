@@ -136,6 +136,24 @@ class Item(models.Model):
                 name="item_undelivered",
             ),
             models.Index(fields=["id"], condition=Q(indexed=False), name="item_unindexed"),
+            # For the audit side: walking a tenant, the admin's lists and search, and retention.
+            models.Index(fields=["tenant", "id"], name="item_by_tenant"),
+            models.Index(
+                fields=["tenant", "kind", "status", "created_at", "id"], name="item_by_arrival"
+            ),
+            models.Index(
+                fields=["request_id", "tenant"],
+                condition=Q(request_id__gt=""),
+                name="item_by_request",
+            ),
+            models.Index(
+                fields=["release_id", "tenant"],
+                condition=Q(release_id__gt=""),
+                name="item_by_release",
+            ),
+            models.Index(
+                fields=["tenant", "created_at"], condition=Q(erased_at=None), name="item_unerased"
+            ),
         ]
 
     def __str__(self) -> str:

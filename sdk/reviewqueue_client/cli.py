@@ -2,7 +2,7 @@
 
 import click
 
-from reviewqueue_client import director_ai, terminal
+from reviewqueue_client import director_ai, terminal, verifying
 from reviewqueue_client.mempill.command import command as mempill_command
 
 
@@ -20,3 +20,4 @@ def bridge() -> None:
 bridge.add_command(director_ai.command)
 bridge.add_command(mempill_command, "mempill")
 main.add_command(terminal.command)
+main.add_command(verifying.command)
