@@ -1,3 +1,9 @@
+import os
+
+# Tests never touch a real SQLite file. On PostgreSQL, Django makes them a database of their own.
+if not os.environ.get("DATABASE_URL", "").startswith("postgres"):
+    os.environ["DATABASE_URL"] = "sqlite://:memory:"
+
 from reviewqueue.settings import *  # noqa: F403
 
 SECRET_KEY = "for tests only"

@@ -48,7 +48,7 @@ def check(item: Item, choice: Choice) -> Transition:
     if transition not in offered(item) and not new_text(item, choice):
         raise Invalid("action", f"{choice.action} is not one of this item's choices")
     if transition.asks_reason and item.tenant.reason_required and not choice.reason.strip():
-        raise Invalid("reason", "this tenant requires one")
+        raise Invalid("reason", "this tenant requires a reason")
     if choice.action == Action.REQUEST_RETRY:
         _check_quotes_no_candidate(item, choice)
     return transition

@@ -95,7 +95,8 @@ def _offerable(member: Membership, tenant: Tenant) -> ItemQuerySet:
         _in_time(),
         Q(leased_until=None) | Q(leased_until__lte=timezone.now()) | Q(leased_to=member.user),
         Q(assignee=None) | Q(assignee=member.user),
-        ~Exists(voted),
+        # Never again to someone who voted on it, unless nobody else could move it on.
+        ~Exists(voted) | Q(disputed=True) | Q(assignee=member.user),
         held=False,
     )
     return items if member.manages else items.filter(escalated=False)

@@ -1,12 +1,12 @@
 """Word diffs."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
 import regex
 from django.utils.safestring import SafeString
-from rapidfuzz.distance import Indel
+from rapidfuzz.distance import Indel, Levenshtein, Opcodes
 
 from reviewqueue.web.presentation.text import reveal
 
@@ -16,8 +16,10 @@ _WORD = regex.compile(
 )
 _SENTENCE = regex.compile(r"[^.!?\n。]*[.!?\n。]+|[^.!?\n。]+")
 
-# The comparison takes a bit of memory for each pair of tokens, so this is 50 MB.
+# Indel gives the clearer diff, but takes a bit of memory for each pair of tokens: this is 50 MB.
 MOST_PAIRS = 400_000_000
+# Levenshtein takes little memory, so there the limit is time.
+MOST_SENTENCE_PAIRS = 25 * MOST_PAIRS
 MOST_CHANGES = 2000
 
 
@@ -59,22 +61,29 @@ def wrap(tag: str, text: str) -> str:
 
 def _by_words(before: str, after: str) -> Iterator[Piece]:
     """By word where that is affordable, and otherwise within the sentences that differ."""
-    if pieces := _align(_WORD, before, after):
+    if pieces := _words(before, after):
         yield from pieces
         return
-    for piece in _tidy(_align(_SENTENCE, before, after) or [Piece(before, after)]):
-        yield from (piece.changed and _align(_WORD, piece.before, piece.after)) or [piece]
+    sentences = _align(before, after, _SENTENCE, Levenshtein.opcodes, MOST_SENTENCE_PAIRS)
+    for piece in _tidy(sentences or [Piece(before, after)]):
+        yield from (piece.changed and _words(piece.before, piece.after)) or [piece]
 
 
-def _align(token: "regex.Pattern[str]", before: str, after: str) -> list[Piece] | None:
+def _words(before: str, after: str) -> list[Piece] | None:
+    return _align(before, after, _WORD, Indel.opcodes, MOST_PAIRS)
+
+
+def _align(
+    before: str, after: str, token: "regex.Pattern[str]", opcodes: Callable[..., Opcodes], most: int
+) -> list[Piece] | None:
     old, new = token.findall(before), token.findall(after)
     head = _shared(old, new)
     tail = _shared(old[head:][::-1], new[head:][::-1])
-    if (len(old) - head - tail) * (len(new) - head - tail) > MOST_PAIRS:
+    if (len(old) - head - tail) * (len(new) - head - tail) > most:
         return None
     return [
         Piece("".join(old[op.src_start : op.src_end]), "".join(new[op.dest_start : op.dest_end]))
-        for op in Indel.opcodes(old, new)
+        for op in opcodes(old, new)
     ]
 
 

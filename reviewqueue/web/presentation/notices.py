@@ -55,9 +55,11 @@ def why(member: Membership, item: Item, refusal: refusals.Refusal) -> str:
 def overtaken(member: Membership, item: Item) -> str:
     """Who or what got to the item first."""
     if item.overdue or item.status == Status.EXPIRED:
-        return f"{name(item).capitalize()} has expired."
+        return f"{name(item).capitalize()} is past its deadline."
     if vote := item.votes.filter(state=Vote.State.UNDOABLE).select_related("user").first():
-        who, what = vote.user.username, ""  # what they chose is theirs alone until it takes effect
+        # What they chose is theirs alone until it takes effect, and in a quorum so is their name.
+        named = vote.needed == 1 or vote.user == member.user
+        who, what = vote.user.username if named else "A colleague", ""
     elif decision := _settling_decision(item):
         who, what = decision.actor, f" and {decision.get_action_display()}"
     else:

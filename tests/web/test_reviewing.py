@@ -1,0 +1,96 @@
+import pytest
+
+from reviewqueue.models import Decision, Vote
+from tests.support import build
+
+REVIEW = "/t/acme/review/"
+
+
+def post(who, item, **fields):
+    return build.signed_in(who).post(REVIEW, {"item": item.pk, "version": item.version} | fields)
+
+
+def test_a_decision_answers_with_the_next_item(tenant, reviewer):
+    first, _ = build.case(tenant, "First"), build.case(tenant, "Second")
+
+    response = post(reviewer, first, action="approve")
+
+    assert ("Second" in response.text, "First" in response.text) == (True, False)
+    assert build.fresh(first).status == "approved"
+
+
+def test_a_raced_decision_changes_nothing_and_says_who_got_there_first(tenant, reviewer, colleague):
+    item = build.case(tenant)
+    post(colleague, item, action="reject")
+
+    response = post(reviewer, item, action="approve")
+
+    assert response.status_code == 409
+    assert f"ben got to case #{item.pk} first and rejected." in response.text
+    assert Decision.objects.count() == 1
+
+
+def test_a_rival_is_not_told_what_a_vote_in_its_window_says(db):
+    tenant = build.tenant(undo=60)
+    item = build.case(tenant)
+    post(build.member(tenant, "ben"), item, action="reject")
+
+    response = post(build.member(tenant, "ana"), item, action="approve")
+
+    assert f"ben got to case #{item.pk} first." in response.text
+
+
+def test_a_repeated_decision_changes_nothing(tenant, reviewer):
+    item = build.case(tenant)
+    post(reviewer, item, action="approve")
+
+    assert "You have already decided" in post(reviewer, item, action="approve").text
+    assert Decision.objects.count() == 1
+
+
+def test_a_stale_decision_shows_the_line_again_with_its_new_challenger(tenant, reviewer):
+    build.case(tenant, priority="critical")
+    item = build.conflict(tenant)
+    build.conflict(tenant, "Alice", "Carol")
+
+    response = post(reviewer, item, action="challenger")
+
+    assert "changed while you were looking" in response.text
+    assert "Carol" in response.text
+    assert not Decision.objects.exists()
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"action": "approve", "edit": ""},
+        {"action": "release"},
+        {"action": "challenger"},
+        {"action": "reject", "reason": "a\0b"},
+        {"action": "request_retry", "retry_budget": "0"},
+        {"action": "approve", "version": "x"},
+        {},
+    ],
+    ids=str,
+)
+def test_a_malformed_decision_is_refused(tenant, reviewer, fields):
+    assert post(reviewer, build.case(tenant), **fields).status_code == 422
+    assert not (Decision.objects.exists() or Vote.objects.exists())
+
+
+@pytest.mark.parametrize(("item", "status"), [("", 400), ("9" * 30, 400), ("12345", 404)])
+def test_a_decision_on_no_item_is_refused(reviewer, item, status):
+    form = {"item": item, "version": 1, "action": "approve"}
+
+    assert build.signed_in(reviewer).post(REVIEW, form).status_code == status
+
+
+def test_a_required_reason_is_asked_for(db):
+    tenant = build.tenant(reason_required=True)
+
+    response = post(
+        build.member(tenant, "ana"), build.case(tenant), action="reject", panel="reject"
+    )
+
+    assert "This tenant requires a reason." in response.text
+    assert not Decision.objects.exists()
