@@ -1,5 +1,4 @@
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 from typing import Any, ClassVar
 
 from django.contrib.admin import ModelAdmin
@@ -12,7 +11,7 @@ from django.urls import URLPattern, path
 from reviewqueue.admin.filters import Choices, Filters
 from reviewqueue.admin.selections import Position, Selection
 from reviewqueue.admin.sites import auditor_of
-from reviewqueue.domain import access, exporting, formats, ledger
+from reviewqueue.domain import access, exporting, formats
 from reviewqueue.domain.actors import Actor
 from reviewqueue.domain.formats import Format, Record
 
@@ -97,18 +96,13 @@ class AuditAdmin(ModelAdmin[Any]):
         return rows.order_by(f"-{self.filters.time}", "-pk")
 
     def _records(self, selection: Selection) -> Iterator[list[Record]]:
+        names = dict(selection.tenants.values_list("pk", "public_id"))
         for page in selection.pages(exporting.BATCH):
-            yield [
-                dict(zip(("tenant", *self.exported), map(_plain, values), strict=True))
-                for values in self._at(page).values_list("tenant__public_id", *self.exported)
-            ]
+            records = exporting.records(self._at(page), ("tenant", *self.exported))
+            yield [each | {"tenant": names[each["tenant"]]} for each in records]
 
     def _render(
         self, request: HttpRequest, template: Any, context: dict[str, Any], status: int = 200
     ) -> HttpResponse:
         shared = self.admin_site.each_context(request) | {"opts": self.opts}
         return render(request, template, shared | context, status=status)
-
-
-def _plain(value: Any) -> Any:
-    return ledger.timestamp(value) if isinstance(value, datetime) else value

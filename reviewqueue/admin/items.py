@@ -5,6 +5,7 @@ from django.db.models import QuerySet
 from reviewqueue.admin import timelines
 from reviewqueue.admin.base import AuditAdmin
 from reviewqueue.admin.filters import Choices, ItemFilters
+from reviewqueue.domain import digests
 from reviewqueue.domain.transitions import TRANSITIONS
 from reviewqueue.models import Item, Kind, Status
 
@@ -23,15 +24,8 @@ class ItemAdmin(AuditAdmin):
         "created_at",
         "updated_at",
         "erased_at",
-        "request_id",
+        *digests.OF_AN_ITEM,
         "release_id",
-        "source_kind",
-        "reason",
-        "evidence_refs",
-        "hook",
-        "policy_decision",
-        "threshold",
-        "score",
         "delivery",
         "digest",
     )

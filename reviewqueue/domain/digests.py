@@ -12,7 +12,9 @@ from typing import Any
 
 from reviewqueue.models import Adjudication, Case, Item, Line
 
-_canonical = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), sort_keys=True).encode
+_canonical = json.JSONEncoder(
+    ensure_ascii=False, separators=(",", ":"), sort_keys=True, check_circular=False
+).encode
 
 # What a producer says of a case that is kept on its item, where auditors may read it.
 OF_AN_ITEM = (

@@ -1,12 +1,12 @@
 """The audit trail as files. They hold what auditors may read, and never a tenant's text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any
 
-from django.db.models import Max, Min
+from django.db.models import Max, Min, QuerySet
 
-from reviewqueue.domain import checkpoints, formats, ledger
+from reviewqueue.domain import checkpoints, formats, ledger, walking
 from reviewqueue.domain.actors import Actor
 from reviewqueue.domain.checkpoints import Checkpoint
 from reviewqueue.domain.formats import File, Format, Record
@@ -37,6 +37,14 @@ def record(tenant: Tenant, what: str, period: Period, *, by: Actor, **detail: An
     ledger.record(tenant, EventType.EXPORTED, by, what=what, **detail | period.as_json())
 
 
+def records(rows: QuerySet[Any], columns: Sequence[str]) -> list[Record]:
+    found = [row._asdict() for row in walking.rows(rows, *columns)]
+    for name in (name for name in columns if name == "at" or name.endswith("_at")):
+        for each in found:
+            each[name] = each[name] and ledger.timestamp(each[name])
+    return found
+
+
 def _stretch(tenant: Tenant, period: Period) -> tuple[int, int]:
     """Imported entries keep their own times, so a stretch can hold some from outside it."""
     newest, _ = ledger.head(tenant)
@@ -53,10 +61,7 @@ def _stretch(tenant: Tenant, period: Period) -> tuple[int, int]:
 def _entries(tenant: Tenant, first: int, last: int) -> Iterator[list[Record]]:
     for start in range(first, last + 1, BATCH):
         batch = tenant.ledger.filter(sequence__range=(start, min(start + BATCH - 1, last)))
-        records: list[Record] = list(batch.order_by("sequence").values(*ENTRY_COLUMNS))
-        for each in records:
-            each["at"] = ledger.timestamp(each["at"])
-        yield records
+        yield records(batch.order_by("sequence"), ENTRY_COLUMNS)
 
 
 def _linked(batches: Iterator[list[Record]], opening: Checkpoint) -> Iterator[list[Record]]:

@@ -16,7 +16,9 @@ Batches = Iterable[Sequence[Record]]
 
 # Wherever a cell could start, including in a spreadsheet that splits on semicolons or tabs.
 _FORMULA = re.compile(
-    r"""^(?=[\t\r\n]) | (?:^|(?<=[;\t\r\n])) (?=[ "]*[-=+@\uff0d\uff1d\uff0b\uff20])""", re.VERBOSE
+    r"""^(?=[\t\r\n])
+    | (?:^|(?<=[;\t\r\n])) (?=(?:[^\S\t\r\n]|")*[-=+@\uff0d\uff1d\uff0b\uff20])""",
+    re.VERBOSE,
 )
 
 

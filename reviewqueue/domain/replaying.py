@@ -1,15 +1,13 @@
-"""Whether items are what the ledger says they should be: status, text, notes and verdicts.
-
-Rows are read as named tuples, because making a million model instances takes half a minute.
-"""
+"""Whether items are what the ledger says they should be: status, text, notes and verdicts."""
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 
-from reviewqueue.domain import digests, erasable, lines
+from reviewqueue.domain import digests, erasable, lines, walking
 from reviewqueue.domain.shapes import dig_id
 from reviewqueue.domain.transitions import TRANSITIONS
 from reviewqueue.models import (
@@ -24,30 +22,38 @@ from reviewqueue.models import (
     Tenant,
 )
 
-Row = Any
+Row = Any  # a named tuple that stands in for a model, or for an item and its content together
+History = dict[int, list[Row]]
 Problems = Iterator[tuple[int, str]]
 
-IN_MEMORY = 20  # rows that can each hold megabytes
-
-ITEM = ("id", "kind", "public_id", "status", "release_id", "erased_at", "salt", "digest")
-ENTRY = ("item_id", "id", "is_event", "action", "kind", "public_id", "content_digest")
+ITEM = ("pk", "kind", "public_id", "status", "release_id", "erased_at", "salt", "digest")
+CASE = (*digests.OF_AN_ITEM, *(f"case__{name}" for name in erasable.CASE))
+LINE = tuple(f"line__{n}" for n in ("agent_id", "subject", "predicate", "standing", "standing_ref"))
+ROW = ("pk", "item", "handle_id", "incumbent_ref", "challenger_ref", "verdict", "settled_elsewhere")
+ROW_CONTENT = ("incumbent_value", "challenger_value", "payload", "digest", "item__salt")
+ENTRY = (
+    *("pk", "item", "is_event", "action", "kind", "public_id"),
+    *("content_digest", "note_digest", "release_id", "detail"),
+)
 
 
 def bad_items(tenant: Tenant, first: int, last: int) -> Problems:
     batch = tenant.items.filter(pk__range=(first, last))
-    items = {item.id: item for item in _rows(batch, *ITEM)}
-    history = LedgerEntry.objects.filter(item__in=batch)
-    entries = _by_item(_rows(history.order_by("sequence"), *ENTRY, "release_id"))
-    for item in items.values():
-        if problem := _history_problem(item, entries[item.id]):
-            yield item.id, problem
-    whole = batch.filter(erased_at=None)
-    yield from _bad_cases(whole.filter(kind=Kind.CASE))
-    yield from _bad_notes(whole)
-    if any(item.kind != Kind.CASE for item in items.values()):
-        yield from _bad_lines(whole.exclude(kind=Kind.CASE))
-        yield from _bad_verdicts(batch, items)
-    if any(item.erased_at for item in items.values()):
+    history: History = defaultdict(list)
+    entries = LedgerEntry.objects.filter(item__in=batch).order_by("sequence")
+    for entry in walking.rows(entries, *ENTRY):
+        history[entry.item].append(entry)
+    notes = _note_digests(batch)
+    erased = False
+    for item, content_problem in chain(_cases(batch), _lines(batch, history)):
+        own = history[item.pk]
+        if problem := _history_problem(item, own) or content_problem:
+            yield item.pk, problem
+        elif item.erased_at:
+            erased = True
+        elif notes.get(item.pk, {}) != {e.pk: e.note_digest for e in own if e.note_digest}:
+            yield item.pk, "has a note that was changed, added or removed"
+    if erased:
         for pk in erasable.leftovers(batch.exclude(erased_at=None)):
             yield pk, "was erased, yet holds content"
 
@@ -55,7 +61,7 @@ def bad_items(tenant: Tenant, first: int, last: int) -> Problems:
 def _history_problem(item: Row, entries: list[Row]) -> str:
     status, release_id, digest, erased = Status.PENDING, "", item.digest, False
     for entry in entries:
-        if (entry.kind, entry.public_id) != (item.kind, item.public_id):
+        if entry.kind != item.kind or entry.public_id != item.public_id:
             return "has another id or kind in the ledger"
         if entry.is_event:
             erased = erased or entry.action == EventType.ERASED
@@ -69,7 +75,7 @@ def _history_problem(item: Row, entries: list[Row]) -> str:
     if item.release_id != release_id:
         return "has another release id in the ledger"
     if erased != bool(item.erased_at):
-        return "is marked as erased, or not, against what the ledger says"
+        return f"is {'not ' if erased else ''}marked as erased, against what the ledger says"
     if item.digest != digest or _changed_unedited(item, entries):
         return "holds content other than what the ledger records"
     return ""
@@ -77,77 +83,59 @@ def _history_problem(item: Row, entries: list[Row]) -> str:
 
 def _changed_unedited(item: Row, entries: list[Row]) -> bool:
     """A line grows as challengers arrive, but a case stays as first seen until it is edited."""
-    if item.kind != Kind.CASE or all(entry.content_digest == item.digest for entry in entries):
+    if not entries or entries[0].content_digest == item.digest or item.kind != Kind.CASE:
         return False
     return all(entry.action != Action.EDIT for entry in entries)
 
 
-def _bad_cases(items: QuerySet[Item]) -> Problems:
-    content = {name: F(f"case__{name}") for name in erasable.CASE}
-    for case in _rows(
-        items.annotate(**content), "id", "salt", "digest", *digests.OF_AN_ITEM, *content
-    ):
-        if digests.of_case(case, case) != case.digest:
-            yield case.id, "holds text that does not match its digest"
+def _cases(batch: QuerySet[Item]) -> Iterator[tuple[Row, str]]:
+    for case in walking.rows(batch.filter(kind=Kind.CASE), *ITEM, *CASE):
+        intact = case.erased_at or digests.of_case(case, case) == case.digest
+        yield case, "" if intact else "holds text that does not match its digest"
 
 
-def _bad_lines(items: QuerySet[Item]) -> Problems:
-    rows = Adjudication.objects.filter(item__in=items).annotate(salt=F("item__salt")).order_by()
-    values = ("handle_id", "incumbent_value", "challenger_value", "payload", "salt", "digest")
-    found = defaultdict(list)
-    for row in _rows(rows, "item_id", "incumbent_ref", "challenger_ref", *values):
+def _lines(batch: QuerySet[Item], history: History) -> Iterator[tuple[Row, str]]:
+    items = batch.exclude(kind=Kind.CASE)
+    rows, altered = defaultdict(list), set()
+    stored = Adjudication.objects.filter(item__in=items)
+    for row in walking.rows(stored, *ROW, *ROW_CONTENT):
         refs = [dig_id(row.payload, side, "claim_ref") for side in ("incumbent", "challenger")]
         if digests.of_row(row, row) != row.digest or refs != [
             row.incumbent_ref,
             row.challenger_ref,
         ]:
-            yield row.item_id, f"has a row, {row.handle_id!r}, that does not match its digest"
-        found[row.item_id].append(row.digest)
-    names = ("agent_id", "subject", "predicate", "standing", "standing_ref")
-    content = {name: F(f"line__{name}") for name in names}
-    for line in _rows(items.annotate(**content), "id", "salt", "digest", *content):
-        same_ref = line.standing_ref == dig_id(line.standing, "claim_ref")
-        if digests.of_line(line, line, found[line.id]) != line.digest or not same_ref:
-            yield line.id, "holds a conflict that does not match its digest"
-
-
-def _bad_verdicts(batch: QuerySet[Item], items: dict[int, Row]) -> Problems:
-    picks = LedgerEntry.objects.filter(item__in=batch, action=Action.CHALLENGER)
-    winners = {pk: detail["winner"] for pk, detail in picks.values_list("item", "detail")}
-    columns = ("handle_id", "incumbent_ref", "challenger_ref", "verdict", "settled_elsewhere")
-    stored = _rows(Adjudication.objects.filter(item__in=batch), "item_id", "pk", *columns)
-    for pk, rows in _by_item(stored).items():
-        status, still_open = items[pk].status, [row for row in rows if not row.settled_elsewhere]
-        winner = next((row for row in still_open if row.handle_id == winners.get(pk)), None)
-        due = {} if status == Status.PENDING else lines.verdicts(still_open, status, winner)
-        for row in rows:
-            lost_its_win = row.handle_id == winners.get(pk) and winner is None
-            if row.verdict != due.get(row.pk, "") or lost_its_win:
-                yield pk, f"has a row, {row.handle_id!r}, whose verdict is not the one decided"
-
-
-def _bad_notes(items: QuerySet[Item]) -> Problems:
-    noted = LedgerEntry.objects.filter(item__in=items).exclude(note_digest="")
-    due = {
-        (each.item_id, each.id): each.note_digest
-        for each in _rows(noted, "item_id", "id", "note_digest")
-    }
-    notes = Note.objects.filter(item__in=items).exclude(entry=None).annotate(salt=F("item__salt"))
-    for note in _rows(notes, "item_id", "entry_id", "salt", "text", "metadata"):
-        if due.pop((note.item_id, note.entry_id), None) != digests.of_note(
-            note, note.text, note.metadata
+            altered.add(row.item)
+        # Without the values, which a whole batch has no room for.
+        rows[row.item].append(row._replace(incumbent_value="", challenger_value="", payload=""))
+    for line in walking.rows(items, *ITEM, *LINE):
+        own = rows[line.pk]
+        if not line.erased_at and (
+            line.pk in altered
+            or digests.of_line(line, line, (row.digest for row in own)) != line.digest
+            or line.standing_ref != dig_id(line.standing, "claim_ref")
         ):
-            yield note.item_id, "has a note that does not match its digest"
-    for pk, _ in due:
-        yield pk, "has lost a note"
+            yield line, "holds a conflict that does not match its digest"
+        else:
+            yield line, _verdict_problem(line, own, history[line.pk])
 
 
-def _rows(rows: QuerySet[Any], *columns: str) -> Iterator[Row]:
-    return rows.values_list(*columns, named=True).iterator(IN_MEMORY)
-
-
-def _by_item(rows: Iterator[Row]) -> dict[int, list[Row]]:
-    grouped = defaultdict(list)
+def _verdict_problem(line: Row, rows: list[Row], entries: list[Row]) -> str:
+    still_open = [row for row in rows if not row.settled_elsewhere]
+    chosen = {entry.detail["winner"] for entry in entries if entry.action == Action.CHALLENGER}
+    winner = next((row for row in still_open if row.handle_id in chosen), None)
+    if bool(still_open) == (line.status == Status.SETTLED_ELSEWHERE) or (chosen and not winner):
+        return "has a row that was wrongly taken off it, or put back"
+    due = {} if line.status == Status.PENDING else lines.verdicts(still_open, line.status, winner)
     for row in rows:
-        grouped[row.item_id].append(row)
-    return grouped
+        if row.verdict != due.get(row.pk, ""):
+            return f"has a row, {row.handle_id!r}, whose verdict is not the one decided"
+    return ""
+
+
+def _note_digests(batch: QuerySet[Item]) -> dict[int, dict[int, str]]:
+    """By item, then by entry. A comment has no entry, so the ledger cannot vouch for it."""
+    found: dict[int, dict[int, str]] = defaultdict(dict)
+    notes = Note.objects.filter(item__in=batch).exclude(entry=None)
+    for note in walking.rows(notes, "item", "entry", "item__salt", "text", "metadata"):
+        found[note.item][note.entry] = digests.of_note(note, note.text, note.metadata)
+    return found

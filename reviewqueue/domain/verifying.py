@@ -5,10 +5,9 @@ batch at a time without a lock, so this runs beside a busy server.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from typing import Any
 
-from django.db import DataError
+from django.db import OperationalError
 from django.utils import timezone
 
 from reviewqueue.domain import checkpoints, ledger, replaying, walking
@@ -17,14 +16,14 @@ from reviewqueue.domain.checkpoints import Checkpoint
 from reviewqueue.domain.locking import locked
 from reviewqueue.models import Tenant, Verification
 
-BATCH = 2000
+BATCH = 5000
 
 # Given a batch's first and last key, yields the key of each bad row and what is wrong with it.
 Check = Callable[[Tenant, int, int], Iterator[tuple[int, str]]]
 Progress = Callable[[int], object]
 
 # What reading a row raises when a column no longer holds a value of its type.
-UNREADABLE = (AttributeError, DataError, LookupError, RecursionError, TypeError, ValueError)
+UNREADABLE = (AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 
 def verify(
@@ -82,30 +81,37 @@ def _problems(tenant: Tenant, kept: list[list[Any]], progress: Progress) -> Iter
 
 def _confirmed(check: Check, tenant: Tenant, batch: list[int]) -> Iterator[tuple[int, str]]:
     """A row that changed between two of a check's queries looks bad, but not under the lock."""
-    suspects = batch
-    with suppress(*UNREADABLE):
-        suspects = sorted({key for key, _ in check(tenant, batch[0], batch[-1])})
-    for key in suspects:
-        try:
-            with locked(tenant.pk):
-                found = list(check(tenant, key, key))
-        except UNREADABLE:
-            found = [(key, "holds a value that cannot be read")]
+    for key in sorted({key for key, _ in _findings(check, tenant, batch)}):
+        with locked(tenant.pk):
+            found = _findings(check, tenant, [key])
         yield from found
+
+
+def _findings(check: Check, tenant: Tenant, batch: list[int]) -> list[tuple[int, str]]:
+    """A row that cannot even be read spoils its batch, so it is found by halving."""
+    try:
+        return list(check(tenant, batch[0], batch[-1]))
+    except UNREADABLE:
+        pass
+    except OperationalError as error:
+        if "decode" not in str(error):  # SQLite's complaint about bytes that are not UTF-8
+            raise
+    if not (half := len(batch) // 2):
+        return [(batch[0], "has lost a value, or holds one that cannot be read")]
+    return _findings(check, tenant, batch[:half]) + _findings(check, tenant, batch[half:])
 
 
 def _bad_links(tenant: Tenant, first: int, last: int) -> Iterator[tuple[int, str]]:
     entries = tenant.ledger.filter(sequence__range=(first, last)).order_by("sequence", "pk")
     columns = ("at", *ledger.HASHED_FIELDS, "hash", "item__tenant")
     expected, previous = first, ledger.hash_at(tenant, first - 1)
-    entry: Any
-    for entry in entries.values_list(*columns, named=True):
+    for entry in walking.rows(entries, *columns):
         if entry.sequence < max(expected, 1):
             yield entry.sequence, "was inserted"
         elif entry.sequence > expected or previous is None:
             yield entry.sequence, "follows a gap: what came before it was deleted"
         elif ledger.chain_hash(previous, tenant, entry) != entry.hash:
             yield entry.sequence, "does not match its hash: it was edited, moved or inserted"
-        elif entry.item_id is not None and entry.item__tenant != tenant.pk:
+        elif entry.item_id is not None and entry.tenant != tenant.pk:
             yield entry.sequence, "is about an item that was deleted or moved"
         expected, previous = entry.sequence + 1, entry.hash

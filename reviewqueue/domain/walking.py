@@ -3,15 +3,56 @@
 Each batch is a query of its own, so no snapshot stays open for SQLite's WAL to grow behind.
 """
 
-from collections.abc import Iterator
+from collections import namedtuple
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
+from functools import cache
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db import connection
+from django.db.models import DateTimeField, QuerySet
+from pydantic_core import from_json
+
+from reviewqueue.models.fields import ExactJSONField
+
+IN_MEMORY = 40  # rows, each of which can hold megabytes
 
 
-def keys(rows: QuerySet[Any], column: str, size: int) -> Iterator[list[int]]:
+def keys(queryset: QuerySet[Any], column: str, size: int) -> Iterator[list[int]]:
     """The values of a unique, indexed column, in rising order."""
-    ordered = remaining = rows.order_by(column).values_list(column, flat=True)
+    ordered = remaining = queryset.order_by(column).values_list(column, flat=True)
     while batch := list(remaining[:size]):
         yield batch
         remaining = ordered.filter(**{f"{column}__gt": batch[-1]})
+
+
+def rows(queryset: QuerySet[Any], *columns: str) -> Iterator[Any]:
+    """Named tuples. `case__context` is named `context`, so that one can stand in for a model.
+
+    The ORM converts a value at a time, which at a million items takes longer than the hashing.
+    This converts a column at a time.
+    """
+    compiler = queryset.values_list(*columns).query.get_compiler(connection=connection)
+    sql, params = compiler.as_sql()
+    converters = [_CONVERTERS.get(type(each.output_field)) for each, _, _ in compiler.select]
+    make = _row_class(columns)._make
+    with connection.chunked_cursor() as cursor:
+        cursor.execute(sql, params)
+        while chunk := cursor.fetchmany(IN_MEMORY):
+            converted = [
+                map(convert, column) if convert else column
+                for convert, column in zip(converters, zip(*chunk, strict=True), strict=True)
+            ]
+            yield from map(make, zip(*converted, strict=True))
+
+
+@cache
+def _row_class(columns: tuple[str, ...]) -> Any:
+    return namedtuple("Row", [column.rpartition("__")[2] for column in columns])
+
+
+def _aware(at: datetime | None) -> datetime | None:
+    return at.replace(tzinfo=UTC) if at and not at.tzinfo else at  # as SQLite's are not
+
+
+_CONVERTERS: dict[type, Callable[[Any], Any]] = {DateTimeField: _aware, ExactJSONField: from_json}

@@ -7,11 +7,15 @@ from reviewqueue.models.ledger import LedgerEntry
 TABLE = LedgerEntry._meta.db_table
 MESSAGE = "The ledger is append-only."
 
+# SQLite's INSERT OR REPLACE fires no delete trigger, unless its connection asks for that.
+REPLACES_AN_ENTRY = f"""EXISTS (SELECT 1 FROM {TABLE}
+    WHERE id = NEW.id OR (tenant_id = NEW.tenant_id AND sequence = NEW.sequence))"""  # noqa: S608
+
 STATEMENTS = {
     "sqlite": [
         f"""CREATE TRIGGER IF NOT EXISTS ledger_refuses_{verb.lower()} BEFORE {verb} ON {TABLE}
-            BEGIN SELECT RAISE(ABORT, '{MESSAGE}'); END"""
-        for verb in ("UPDATE", "DELETE")
+            WHEN {condition} BEGIN SELECT RAISE(ABORT, '{MESSAGE}'); END"""
+        for verb, condition in (("UPDATE", "1"), ("DELETE", "1"), ("INSERT", REPLACES_AN_ENTRY))
     ],
     "postgresql": [
         f"""CREATE OR REPLACE FUNCTION ledger_refuses() RETURNS trigger LANGUAGE plpgsql
