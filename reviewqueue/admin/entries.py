@@ -16,7 +16,7 @@ class EntryAdmin(AuditAdmin):
     def details(self, row: LedgerEntry) -> dict[str, Any]:
         return {
             "entry": row,
-            "note": timelines.readable(Note.objects.filter(entry=row)).first(),
+            "note": timelines.readable(Note.objects.filter(entry=row), "entry").get(row.pk),
             "timestamp": ledger.timestamp(row.at),
             "previous_hash": ledger.hash_at(row.tenant, row.sequence - 1),
         }

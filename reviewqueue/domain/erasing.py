@@ -87,11 +87,12 @@ def _matching(tenant: Tenant, criteria: Criteria) -> ItemQuerySet:
     if not criteria.given:
         raise Invalid("", "Say what to erase: an id, a request id, an agent, a subject or an age.")
     exact = {
-        "request_id": criteria.request_id,
         "line__agent_id": criteria.agent,
         "line__subject": criteria.subject,
     }
     items = tenant.items.filter(erased_at=None, **{k: v for k, v in exact.items() if v})
+    if criteria.request_id:  # the second condition is the one that its partial index names
+        items = items.filter(request_id=criteria.request_id, request_id__gt="")
     if criteria.id:
         rows = Adjudication.objects.filter(tenant=tenant, handle_id=criteria.id)
         named = tenant.items.filter(public_id=criteria.id).values_list("pk", flat=True)

@@ -11,7 +11,7 @@ class Migration(migrations.Migration):
     operations = [
         migrations.AddIndex(
             model_name="item",
-            index=models.Index(fields=["tenant", "id"], name="item_by_tenant"),
+            index=models.Index(fields=["tenant", "id", "kind"], name="item_by_tenant"),
         ),
         migrations.AddIndex(
             model_name="item",

@@ -137,7 +137,8 @@ class Item(models.Model):
             ),
             models.Index(fields=["id"], condition=Q(indexed=False), name="item_unindexed"),
             # For the audit side: walking a tenant, the admin's lists and search, and retention.
-            models.Index(fields=["tenant", "id"], name="item_by_tenant"),
+            # Without `kind`, SQLite would prefer this narrowest index to the partial ones above.
+            models.Index(fields=["tenant", "id", "kind"], name="item_by_tenant"),
             models.Index(
                 fields=["tenant", "kind", "status", "created_at", "id"], name="item_by_arrival"
             ),
