@@ -24,6 +24,8 @@ def main() -> None:
             execute_from_command_line()
     except (ImproperlyConfigured, OperationalError, OSError) as error:
         sys.exit(f"{type(error).__name__}: {' '.join(str(error).split())}")
+    except KeyboardInterrupt:
+        sys.exit(130)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryDirectory
 from typing import Any
@@ -34,15 +35,16 @@ def sqlite_file() -> Path | None:
     return Path(config["NAME"]).absolute() if in_a_file else None
 
 
+def default_sqlite_file() -> Path:
+    return data_dir() / "reviewqueue.sqlite3"
+
+
 def database() -> dict[str, Any]:
     config = _named_database()
-    if config["ENGINE"] == POSTGRESQL:
-        pool = {"min_size": 1, "max_size": 12, "timeout": 10}
-        options = {"pool": pool, **config.get("OPTIONS", {})}
-        return config | {"OPTIONS": options, "CONN_HEALTH_CHECKS": True}
-    if file := sqlite_file():
-        # "rw" never creates the file, so a mistyped path fails instead of acting on nothing.
-        config["NAME"] = f"{file.as_uri()}?mode=rw"
+    return _postgresql(config) if config["ENGINE"] == POSTGRESQL else sqlite(sqlite_file())
+
+
+def sqlite(file: Path | None) -> dict[str, Any]:
     pragmas = [
         "journal_mode=WAL",
         "synchronous=FULL",
@@ -54,7 +56,9 @@ def database() -> dict[str, Any]:
         "timeout": 20,
         "init_command": ";".join(f"PRAGMA {pragma}" for pragma in pragmas),
     }
-    return config | {"OPTIONS": options, "CONN_MAX_AGE": None}
+    # "rw" never creates the file, so a mistyped path fails instead of acting on nothing.
+    name = f"{file.as_uri()}?mode=rw" if file else ":memory:"
+    return {"ENGINE": SQLITE, "NAME": name, "OPTIONS": options, "CONN_MAX_AGE": None}
 
 
 def create() -> None:
@@ -85,9 +89,27 @@ def _key_file() -> Path:
     return data_dir() / "secret_key"
 
 
+def _postgresql(config: dict[str, Any]) -> dict[str, Any]:
+    if not (find_spec("psycopg") and find_spec("psycopg_pool")):
+        raise ImproperlyConfigured("PostgreSQL needs: pip install 'reviewqueue[postgres]'")
+    options = {
+        # After each timeout the backend looks at why. The pool never backs off by itself, so the
+        # first request after an outage connects.
+        "pool": {"min_size": 1, "max_size": 12, "timeout": 0.5, "reconnect_timeout": 0},
+        # A server that vanishes closes no connection.
+        "connect_timeout": 3,
+        "keepalives_idle": 5,
+        "keepalives_interval": 2,
+        "tcp_user_timeout": 10_000,
+        **config.get("OPTIONS", {}),
+    }
+    ours = {"ENGINE": "reviewqueue.postgresql", "OPTIONS": options, "CONN_HEALTH_CHECKS": True}
+    return config | ours
+
+
 def _named_database() -> dict[str, Any]:
     if not (url := os.environ.get("DATABASE_URL")):
-        return {"ENGINE": SQLITE, "NAME": str(data_dir() / "reviewqueue.sqlite3")}
+        return {"ENGINE": SQLITE, "NAME": str(default_sqlite_file())}
     with suppress(ValueError):
         config = dict(dj_database_url.parse(url))
         if config["ENGINE"] in {SQLITE, POSTGRESQL}:

@@ -1,19 +1,75 @@
-"""Logging that cannot quote a tenant's text."""
+"""Logs: one JSON object a line, which cannot quote a secret or a tenant's text."""
 
+import json
 import logging
+import secrets
 import traceback
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from datetime import UTC, datetime
 
 from django.core.exceptions import DisallowedHost, ImproperlyConfigured
-from django.db import OperationalError
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest
 
-ABOUT_THE_SYSTEM = (DisallowedHost, ImproperlyConfigured, OperationalError, OSError)
+OUTAGES = (InterfaceError, OperationalError)
+ABOUT_THE_SYSTEM = (DisallowedHost, ImproperlyConfigured, OSError, *OUTAGES)
+
+logger = logging.getLogger(__name__)
+_current: ContextVar[tuple[str, HttpRequest] | None] = ContextVar("request", default=None)
 
 
-class DiscreetFormatter(logging.Formatter):
-    """Logs where an exception came from, but not its message, which may quote the data."""
+@contextmanager
+def about(request: HttpRequest) -> Iterator[str]:
+    """Yields a new id for the request. Every record made inside carries it."""
+    request_id = secrets.token_hex(8)
+    reset = _current.set((request_id, request))
+    try:
+        yield request_id
+    finally:
+        _current.reset(reset)
 
-    def formatException(self, ei: Any) -> str:  # noqa: N802
-        kind, error, trace = ei
-        message = f": {error}" if isinstance(error, ABOUT_THE_SYSTEM) else ""
-        return f"{''.join(traceback.format_tb(trace))}{kind.__qualname__}{message}"
+
+def outage(error: BaseException, **fields: str) -> None:
+    """The cause alone: where it happened to strike says nothing."""
+    logger.error("The database is unavailable: %s", _first_line(error), extra={"fields": fields})
+
+
+class JSONFormatter(logging.Formatter):
+    """`extra={"fields": {...}}` adds keys to a record."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        # A library's arguments are addresses and values, chosen with no thought of our secrets.
+        ours = record.name.partition(".")[0] == "reviewqueue"
+        entry = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "message": record.getMessage() if ours else str(record.msg),
+            **_request_fields(),
+            **getattr(record, "fields", {}),
+        }
+        if record.exc_info and (error := record.exc_info[1]):
+            # Where it came from, but not its message, which may quote the data.
+            message = f": {_first_line(error)}" if isinstance(error, ABOUT_THE_SYSTEM) else ""
+            entry["error"] = f"{type(error).__qualname__}{message}"
+            entry["traceback"] = "".join(traceback.format_tb(error.__traceback__))
+        return json.dumps(entry, default=str)
+
+
+def _request_fields() -> dict[str, str | None]:
+    if (current := _current.get()) is None:
+        return {}
+    request_id, request = current
+    return {
+        "request_id": request_id,
+        "client": request.META.get("REMOTE_ADDR"),
+        "method": request.method,
+        # The pattern, because a path can hold a one-time link's secret or a producer's ids.
+        "route": f"/{request.resolver_match.route}" if request.resolver_match else None,
+    }
+
+
+def _first_line(error: BaseException) -> str:
+    return str(error).partition("\n")[0]  # PostgreSQL quotes rows and statements below it

@@ -1,23 +1,19 @@
 """The API's routes, and how its bodies and errors are written."""
 
 import json
-import logging
 from datetime import datetime
 from typing import Any
 
 from django.core.exceptions import RequestDataTooBig
-from django.db import OperationalError
 from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.parser import Parser
 from ninja.renderers import BaseRenderer
 
-from reviewqueue.api import adjudications, bridges, cases, tenants
+from reviewqueue.api import adjudications, bridges, cases, tenants, throttling
 from reviewqueue.api.callers import BearerToken
 from reviewqueue.domain import limits, refusals, shapes
-
-logger = logging.getLogger(__name__)
 
 STATUSES = {
     refusals.Forbidden: 403,
@@ -51,6 +47,7 @@ api = NinjaAPI(
     parser=BoundedParser(),
     renderer=ExactRenderer(),
 )
+api.add_decorator(throttling.throttled, mode="view")
 for module in (cases, adjudications, bridges, tenants):
     api.add_router("", module.router)
 
@@ -93,12 +90,4 @@ def too_large(request: HttpRequest, _: RequestDataTooBig) -> HttpResponse:
 def unauthorized(request: HttpRequest, _: AuthenticationError) -> HttpResponse:
     response = error(request, 401, "unauthorized", "Send a valid token: Authorization: Bearer ...")
     response["WWW-Authenticate"] = "Bearer"
-    return response
-
-
-@api.exception_handler(OperationalError)
-def unavailable(request: HttpRequest, problem: OperationalError) -> HttpResponse:
-    logger.error("The database is unavailable: %s", problem)
-    response = error(request, 503, "unavailable", "The database is unavailable. Try again.")
-    response["Retry-After"] = "1"
     return response

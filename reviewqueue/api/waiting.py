@@ -10,10 +10,11 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from django.db import DatabaseError, close_old_connections, connection
+from django.db import Error, close_old_connections, connection
 from django.db.models import OuterRef, Subquery
 from django.http import HttpResponse
 
+from reviewqueue.api import throttling
 from reviewqueue.models import Item, LedgerEntry, Tenant
 
 # Below the server's thread count, so that reviewers always find a thread free.
@@ -59,6 +60,11 @@ def poll(
             return result
 
 
+def stop() -> None:
+    """The server is shutting down: answer every waiter now, and tell it to come back."""
+    _watcher.stop()
+
+
 @dataclass(eq=False)
 class _Waiter:
     probe: Probe
@@ -72,21 +78,29 @@ class _Watcher:
         self._waiters: set[_Waiter] = set()
         self._lock = threading.Lock()
         self._running = False
+        self._stopped = False
 
     def wait(self, waiter: _Waiter, seconds: float) -> bool:
-        """Returns False, at once, if there is no room for another waiter."""
+        """Returns False, at once, if there is no room for another waiter or the server stops."""
         with self._lock:
-            if len(self._waiters) >= MAX_WAITERS:
+            if self._stopped or len(self._waiters) >= MAX_WAITERS:
                 return False
             self._waiters.add(waiter)
             if not self._running:
                 self._running = True
                 threading.Thread(target=self._watch, name="long-polls", daemon=True).start()
         connection.close()  # there are far fewer connections than waiters
+        throttling.step_aside()
         waiter.woken.wait(seconds)
         with self._lock:
             self._waiters.remove(waiter)
-        return True
+        return not self._stopped
+
+    def stop(self) -> None:
+        with self._lock:
+            self._stopped = True
+            for waiter in self._waiters:
+                waiter.woken.set()
 
     def _watch(self) -> None:
         while True:
@@ -96,7 +110,7 @@ class _Watcher:
             try:
                 for probe in {waiter.probe for waiter in waiters}:
                     _wake_changed(probe, [each for each in waiters if each.probe is probe])
-            except DatabaseError:
+            except Error:
                 for waiter in waiters:
                     waiter.woken.set()  # its own query will report the trouble
             close_old_connections()

@@ -25,13 +25,25 @@ class DataCommand(BaseCommand):
                 f"There is no database at {file}. Check REVIEWQUEUE_DATA_DIR and DATABASE_URL, "
                 "or create one with `migrate` or `serve`."
             )
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-            raise CommandError("The database is not up to date. Run `migrate` or `serve` first.")
+        self.check_schema()
         try:
             return super().execute(*args, **options)
         except Refusal as refusal:
             raise CommandError(refusal) from None
+
+    def check_schema(self) -> None:
+        if is_behind(connection):
+            raise CommandError("The database is not up to date. Run `migrate` or `serve` first.")
+
+
+def is_behind(database: Any) -> bool:
+    """Whether it has migrations to apply. One that is ahead of this code is refused."""
+    executor = MigrationExecutor(database)
+    graph, applied = executor.loader.graph, executor.loader.applied_migrations
+    newest = max(graph.leaf_nodes("reviewqueue"))
+    if any(key[0] == "reviewqueue" and key > newest and key not in graph for key in applied):
+        raise CommandError("A newer reviewqueue has migrated the database. Upgrade this one.")
+    return bool(executor.migration_plan(graph.leaf_nodes()))
 
 
 def find_tenant(slug: str) -> Tenant:

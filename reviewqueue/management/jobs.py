@@ -2,17 +2,25 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 
 from django.db import close_old_connections, connection
 
-from reviewqueue.domain import erasing, expiry, scrubbing, searching, verifying, voting
+from reviewqueue import logs
+from reviewqueue.domain import erasing, expiry, health, scrubbing, searching, verifying, voting
+from reviewqueue.domain.insights import rolling
+from reviewqueue.domain.notifications.notifying import Notifier
+from reviewqueue.domain.webhooks import sending
+from reviewqueue.domain.webhooks.dispatching import Dispatcher
+from reviewqueue.management import exclusion
 
 logger = logging.getLogger(__name__)
 
 AFTER_A_FAILURE = 2.0
+TO_FINISH = 0.5  # at shutdown; a job that is cut short just rolls its batch back
 
 
 @dataclass(frozen=True)
@@ -20,21 +28,32 @@ class Job:
     name: str
     run: Callable[[], object]  # returns something true while there may be more to do
     every: float
+    alone: bool = False  # for work done before a lock is taken, which every node would repeat
 
 
 JOBS = (
-    Job("votes", voting.commit_due, 0.1),
+    Job(health.VITAL_JOB, voting.commit_due, 0.1),
     Job("sweep", expiry.sweep, 1),
-    Job("search", searching.catch_up, 0.5),
+    Job("search", searching.catch_up, 0.5, alone=True),
     Job("retention", erasing.apply_retention, 30),
     Job("scrub", scrubbing.scrub_when_due, 10),
-    Job("verify", verifying.run_requested, 1),
+    Job("verify", verifying.run_requested, 1, alone=True),
+    Job("webhooks", Dispatcher().run, 0.25),
+    Job("outbox", sending.prune, 600),
+    Job("notifications", Notifier().run, 10, alone=True),
+    Job("insights", rolling.catch_up, 2, alone=True),
 )
 
 
 @contextmanager
 def running() -> Iterator[None]:
     """Run each job in a thread of its own, so that a long sweep delays no vote."""
+    if health.key_differs():
+        logger.warning(
+            "The secret key is not the one that this database was last served with. Sessions, "
+            "authenticators and webhooks need the same key on every node and after a restore."
+        )
+    connection.close()
     stop = threading.Event()
     threads = [
         threading.Thread(target=_repeat, args=(job, stop), name=job.name, daemon=True)
@@ -46,17 +65,25 @@ def running() -> Iterator[None]:
         yield
     finally:
         stop.set()
+        deadline = time.monotonic() + TO_FINISH
         for thread in threads:
-            thread.join(timeout=0.2)  # one that is cut short just rolls its batch back
+            thread.join(deadline - time.monotonic())
 
 
 def _repeat(job: Job, stop: threading.Event) -> None:
-    pause = 0.0
+    pause, next_beat = 0.0, 0.0
     while not stop.wait(pause):
+        pause = max(job.every, AFTER_A_FAILURE)
         try:
-            pause = 0 if job.run() else job.every
+            with exclusion.if_free(job.name) if job.alone else nullcontext(True) as free:
+                more = free and job.run()
+            if free and time.monotonic() >= next_beat:
+                health.beat(job.name)
+                next_beat = time.monotonic() + health.BEAT_EVERY.total_seconds()
+            pause = 0 if more else job.every
+        except logs.OUTAGES as error:
+            logs.outage(error, job=job.name)
         except Exception:
             logger.exception("The %s job failed, and will be tried again.", job.name)
-            pause = max(job.every, AFTER_A_FAILURE)
         close_old_connections()
     connection.close()

@@ -2,7 +2,9 @@
 
 import multiprocessing
 import os
+import signal
 import socket
+import sys
 import threading
 from copy import deepcopy
 from typing import Any
@@ -13,10 +15,13 @@ from granian import Granian
 from granian.constants import HTTPModes, Interfaces
 from granian.log import LogLevels
 
-THREADS = 256  # started on demand; most are for programs that are waiting
+# Started on demand. Nearly all are for programs that wait, for a decision or for their turn.
+THREADS = 1024
+OPEN_FILES = 8192  # a thread holds a socket and SQLite's files, and 1,024 is a common default
 
 
 def run(host: str, port: int, workers: int) -> None:
+    _allow_more_files()
     Granian(
         "reviewqueue.management.server:load",
         factory=True,
@@ -51,7 +56,33 @@ def load() -> Any:
 
     get_resolver().check()  # imports every view now, not during someone's first request
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    _end_long_polls_on_a_signal()
     return application
+
+
+def _allow_more_files() -> None:
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+
+
+def _end_long_polls_on_a_signal() -> None:
+    """The server sets its own handlers after `load`, but Python also reports signals here."""
+    from reviewqueue.api import waiting
+
+    heard, told = socket.socketpair()
+    told.setblocking(False)
+    signal.set_wakeup_fd(told.detach())
+
+    def listen() -> None:
+        while heard.recv(1)[0] not in {signal.SIGINT, signal.SIGTERM}:
+            pass
+        waiting.stop()
+
+    threading.Thread(target=listen, daemon=True).start()
 
 
 def _end_with_parent() -> None:

@@ -20,12 +20,16 @@ from reviewqueue.models.choices import (
     Verdict,
 )
 from reviewqueue.models.content import Adjudication, Case, Line, Note
+from reviewqueue.models.health import Heartbeat
+from reviewqueue.models.insights import Grain, Rollup, Tally
 from reviewqueue.models.items import Bridge, Item, ItemQuerySet
 from reviewqueue.models.ledger import Decision, Event, LedgerEntry
 from reviewqueue.models.links import Invitation, Link, ResetLink, SetUpLink
+from reviewqueue.models.notifications import Watch
 from reviewqueue.models.reviewing import Skip, Vote
 from reviewqueue.models.search import SearchEntry
 from reviewqueue.models.tenants import Membership, Tenant, Token
+from reviewqueue.models.webhooks import Message, Topic, Webhook
 
 __all__ = [
     "Action",
@@ -42,6 +46,8 @@ __all__ = [
     "DeliveryFailure",
     "Event",
     "EventType",
+    "Grain",
+    "Heartbeat",
     "Invitation",
     "Item",
     "ItemQuerySet",
@@ -50,20 +56,26 @@ __all__ = [
     "Line",
     "Link",
     "Membership",
+    "Message",
     "Note",
     "PendingScrub",
     "Priority",
     "ResetLink",
     "Role",
+    "Rollup",
     "Scope",
     "SearchEntry",
     "SetUpLink",
     "Skip",
     "Status",
+    "Tally",
     "Tenant",
     "Token",
+    "Topic",
     "User",
     "Verdict",
     "Verification",
     "Vote",
+    "Watch",
+    "Webhook",
 ]

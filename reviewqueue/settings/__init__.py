@@ -1,5 +1,6 @@
 """Django settings. Operators set environment variables; docs/reference.md lists them."""
 
+import ipaddress
 import os
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -9,6 +10,8 @@ from django.core.exceptions import ImproperlyConfigured
 
 from reviewqueue import installation
 from reviewqueue.settings.accounts import *  # noqa: F403
+from reviewqueue.settings.accounts import _env, _number
+from reviewqueue.settings.outgoing import *  # noqa: F403
 
 django_stubs_ext.monkeypatch()  # lets ModelAdmin[Item] and the like be written at run time
 
@@ -23,7 +26,25 @@ if _url.scheme not in {"http", "https"} or not _url.hostname or _url.path:
 ALLOWED_HOSTS = [_url.hostname, "localhost", "127.0.0.1", "[::1]"]
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 CSRF_FAILURE_VIEW = "reviewqueue.web.errors.csrf_failure"
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _url.scheme == "https"
+
+# The server speaks no TLS itself, so an https address means that a proxy stands in front.
+_behind_tls = _url.scheme == "https"
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _behind_tls
+# Safe from anyone: it can only turn wsgi.py's "https" into a redirect.
+SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if _behind_tls else None
+SECURE_HSTS_SECONDS = 365 * 24 * 3600 if _behind_tls else 0
+# HSTS for subdomains and browsers' preload lists binds other sites: the domain's owner decides.
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+_proxies = _env("TRUSTED_PROXIES", "127.0.0.1 ::1 ::ffff:127.0.0.1" if _behind_tls else "")
+try:
+    TRUSTED_PROXIES = [str(ipaddress.ip_network(n)) for n in _proxies.replace(",", " ").split()]
+except ValueError as error:
+    raise ImproperlyConfigured(f"REVIEWQUEUE_TRUSTED_PROXIES: {error}.") from None
+
+METRICS_TOKEN = _env("METRICS_TOKEN").strip()
+RATE_LIMIT = _number("RATE_LIMIT", 1000)  # requests a second, for one token in one process
+if not RATE_LIMIT:
+    raise ImproperlyConfigured("REVIEWQUEUE_RATE_LIMIT must be at least 1.")
 DATA_UPLOAD_MAX_MEMORY_SIZE = 32 * 2**20
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
@@ -58,6 +79,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "reviewqueue.web.middleware.log_request",
     "reviewqueue.web.middleware.never_store",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
@@ -98,16 +120,20 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [_checkout / "static"] if _in_checkout else []
 WHITENOISE_USE_FINDERS = True  # so there is no collectstatic step
 
+_level = _env("LOG_LEVEL", "warning").upper()
+if _level not in {"INFO", "WARNING", "ERROR"}:
+    raise ImproperlyConfigured("REVIEWQUEUE_LOG_LEVEL must be info, warning or error.")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {
-        "discreet": {
-            "class": "reviewqueue.logs.DiscreetFormatter",
-            "format": "%(asctime)s %(levelname)s %(name)s %(message)s",
-        }
+    "formatters": {"json": {"class": "reviewqueue.logs.JSONFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
+    "root": {"handlers": ["stderr"], "level": "ERROR"},
+    "loggers": {
+        "reviewqueue": {"level": _level},
+        "django": {"handlers": [], "level": "ERROR"},
+        # These quote paths and headers. web.errors reports the same failures without them.
+        "django.request": {"level": "CRITICAL"},
+        "django.security": {"level": "CRITICAL"},
     },
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "discreet"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
 }

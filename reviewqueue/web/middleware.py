@@ -1,10 +1,32 @@
+import logging
+import time
 from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponse
 
+from reviewqueue import logs
 from reviewqueue.web import errors
 
+logger = logging.getLogger(__name__)
+
 Handler = Callable[[HttpRequest], HttpResponse]
+
+
+def log_request(get_response: Handler) -> Handler:
+    """Give the request an id, which its answer and all its log records carry."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        started = time.perf_counter()
+        with logs.about(request) as request_id:
+            response = get_response(request)
+            if logger.isEnabledFor(logging.INFO):
+                took = round((time.perf_counter() - started) * 1000, 1)
+                fields = {"status": response.status_code, "ms": took}
+                logger.info("Answered.", extra={"fields": fields})
+        response["X-Request-ID"] = request_id
+        return response
+
+    return middleware
 
 
 def never_store(get_response: Handler) -> Handler:

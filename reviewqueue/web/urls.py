@@ -1,6 +1,7 @@
 from django.urls import URLPattern, URLResolver, include, path
 
-from reviewqueue.web.views import bulk, home, inbox, items, reviewing
+from reviewqueue.web.insights.views import insights
+from reviewqueue.web.views import bulk, home, inbox, items, monitoring, reviewing
 
 tenant_patterns: list[URLPattern | URLResolver] = [
     path("", inbox.inbox, name="inbox"),
@@ -17,13 +18,16 @@ tenant_patterns: list[URLPattern | URLResolver] = [
     path("items/<int:pk>/withdraw/", items.withdraw, name="withdraw"),
     path("items/<int:pk>/release/", items.release, name="release"),
     path("items/<int:pk>/redeliver/", items.redeliver, name="redeliver"),
+    path("insights/", insights, name="insights"),
+    path("settings/webhooks/", include("reviewqueue.web.webhooks.urls")),
     path("settings/", include("reviewqueue.web.team.urls")),
     path("audit/", include("reviewqueue.web.audit.urls")),
 ]
 
 urlpatterns = [
     path("", home.home, name="home"),
-    path("healthz", home.health, name="health"),
+    path("healthz", monitoring.healthz, name="health"),
+    path("metrics", monitoring.prometheus, name="metrics"),
     path("t/<slug:tenant>/", include(tenant_patterns)),
     path("", include("reviewqueue.web.accounts.urls")),
 ]

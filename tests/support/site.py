@@ -3,6 +3,7 @@
 That is SQLite, unless DATABASE_URL names a PostgreSQL server to make a database on.
 """
 
+import json
 import multiprocessing
 import os
 import pkgutil
@@ -39,7 +40,7 @@ def free_port():
 
 
 class Site:
-    """Entering makes the database; `start` serves it."""
+    """Entering makes the database, unless given a DATABASE_URL ("" for SQLite)."""
 
     def __init__(self, folder, **env):
         self.folder = Path(folder)
@@ -57,10 +58,11 @@ class Site:
             **env,
         }
         self.process = None
-        self._database = f"reviewqueue_{uuid4().hex}"
+        makes_one = POSTGRES_URL and "DATABASE_URL" not in env
+        self._database = f"reviewqueue_{uuid4().hex}" if makes_one else None
 
     def __enter__(self):
-        if POSTGRES_URL:
+        if self._database:
             _on_postgres(f"CREATE DATABASE {self._database}")
             url = urlsplit(POSTGRES_URL)._replace(path=f"/{self._database}")
             self.env["DATABASE_URL"] = url.geturl()
@@ -71,13 +73,20 @@ class Site:
     def __exit__(self, *_):
         self.stop()
         self._shell.shutdown()
-        if POSTGRES_URL:
+        if self._database:
             _on_postgres(f"DROP DATABASE {self._database} WITH (FORCE)")
 
     def start(self, workers=1):
+        return self.launch(workers).wait()
+
+    def launch(self, workers=1):
+        self.folder.mkdir(exist_ok=True)
         with self.log.open("a") as log:
             command = [*MANAGE, "serve", f"--port={self.port}", f"--workers={workers}"]
             self.process = subprocess.Popen(command, env=self.env, stdout=log, stderr=log)
+        return self
+
+    def wait(self):
         eventually(self._is_up, 60)
         return self
 
@@ -91,6 +100,11 @@ class Site:
         self.process.kill()
         self.process.wait()
         eventually(lambda: not self._answers())
+
+    def records(self):
+        """What the server has logged."""
+        lines = self.log.read_text().splitlines()
+        return [json.loads(line) for line in lines if line.startswith("{")]
 
     def command(self, *arguments, stdin=""):
         return subprocess.run(

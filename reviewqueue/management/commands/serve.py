@@ -4,7 +4,6 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, call_command
-from django.db import connection
 
 from reviewqueue.domain import tenants
 from reviewqueue.management import jobs, server
@@ -18,6 +17,12 @@ def port_number(text: str) -> int:
     return int(text)
 
 
+def positive(text: str) -> int:
+    if not (text.isdecimal() and int(text)):
+        raise ArgumentTypeError("give a number from 1 up")
+    return int(text)
+
+
 class Command(BaseCommand):
     help = "Migrate the database, then serve the pages and the API and do the background work."
 
@@ -25,7 +30,7 @@ class Command(BaseCommand):
         parser.add_argument("--host", default="127.0.0.1")
         parser.add_argument("--port", type=port_number, default=8000)
         parser.add_argument(
-            "--workers", type=int, default=min(os.cpu_count() or 1, 2), help="web processes"
+            "--workers", type=positive, default=min(os.cpu_count() or 1, 2), help="web processes"
         )
 
     def handle(self, *args: Any, **options: Any) -> None:
@@ -39,7 +44,6 @@ class Command(BaseCommand):
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
         self.prepare()
         self.stdout.flush()
-        connection.close()
         with jobs.running():
             server.run(address, port, options.get("workers", 1))
 

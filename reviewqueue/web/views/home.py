@@ -1,10 +1,8 @@
-from django.db import DatabaseError
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
 from reviewqueue.domain import access, invitations
-from reviewqueue.models import Tenant
 from reviewqueue.web import guards
 from reviewqueue.web.guards import Request
 
@@ -20,12 +18,3 @@ def home(request: Request) -> HttpResponse:
     listed = [(tenant, roles.get(tenant.pk, "Auditor")) for tenant in tenants]
     vacant = set(invitations.vacant_tenants()) if request.user.is_superuser else set()
     return render(request, "home.html", {"tenants": listed, "vacant": vacant})
-
-
-@require_safe
-def health(request: HttpRequest) -> HttpResponse:
-    try:
-        Tenant.objects.exists()
-    except DatabaseError:
-        return JsonResponse({"database": "unavailable"}, status=503)
-    return JsonResponse({"database": "ok"})

@@ -1,0 +1,16 @@
+from typing import Any
+
+from django.core.management.commands import migrate
+from django.db import connection
+
+from reviewqueue.management import exclusion
+from reviewqueue.management.base import is_behind
+
+
+class Command(migrate.Command):
+    """Of nodes that start together one migrates, and the rest then find nothing to do."""
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        with exclusion.in_turn("migrate"):
+            is_behind(connection)  # refuses one that is ahead
+            super().handle(*args, **options)
