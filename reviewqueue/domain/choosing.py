@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from reviewqueue.domain import limits, lines, transitions
 from reviewqueue.domain.refusals import BeingDecided, Invalid, Mirrored, Stale
 from reviewqueue.domain.transitions import Transition
-from reviewqueue.models import Action, Adjudication, Item, Status
+from reviewqueue.models import Action, Adjudication, Item, Status, content
 
 # Below this length a reason can contain the candidate by chance: "No" is in "No evidence".
 QUOTABLE_LENGTH = 20
@@ -75,7 +75,7 @@ def new_text(item: Item, choice: Choice) -> str:
 
 
 def _producer_allows(item: Item, action: Action) -> bool:
-    allowed = item.case.context.get("actions") if item.is_case else None
+    allowed = content.case_of(item).context.get("actions") if item.is_case else None
     return allowed is None or action in allowed
 
 

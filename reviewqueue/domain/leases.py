@@ -1,13 +1,14 @@
 """Who is offered what. Showing an item leases it, so two reviewers never get the same one."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from enum import StrEnum, auto
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from reviewqueue.domain.locking import locked
 from reviewqueue.models import Item, ItemQuerySet, Membership, Skip, Tenant, User, Vote
+from reviewqueue.models.prepared import Prepared
 
 DURATION = timedelta(minutes=5)
 # Not zero: on a reload, the old page's goodbye can arrive after the new page took the lease.
@@ -24,9 +25,10 @@ class EndOfRound(StrEnum):
 def next_item(member: Membership) -> Item | None:
     """Lease the member the most urgent item that is free and that they have not skipped."""
     with locked(member.tenant_id) as tenant:
-        free(member.user, tenant)
-        item = _in_this_round(member, tenant).select_related("case").in_queue_order().first()
+        item = _next.first(tenant, member.user, member.manages, timezone.now())
+        free(member.user, tenant, keep=item)
         if item:
+            item.tenant = tenant
             _lease(item, member.user)
         return item
 
@@ -56,8 +58,8 @@ def leave(member: Membership, item_id: int) -> None:
 
 def free(user: User, tenant: Tenant, keep: Item | None = None) -> None:
     """A reviewer holds one item at a time."""
-    leased = tenant.items.filter(leased_to=user)
-    (leased.exclude(pk=keep.pk) if keep else leased).update(leased_to=None, leased_until=None)
+    if pks := [pk for (pk,) in _leased.rows(tenant, user) if not (keep and pk == keep.pk)]:
+        Item.objects.filter(pk__in=pks).update(leased_to=None, leased_until=None)
 
 
 def skip(member: Membership, item_id: int) -> None:
@@ -76,34 +78,41 @@ def start_new_round(member: Membership) -> bool:
 
 def end_of_round(member: Membership) -> EndOfRound:
     """Why `next_item` found nothing, or that it now would find something."""
-    if _in_this_round(member, member.tenant).exists():
+    now = timezone.now()
+    asking = (member.tenant, member.user, member.manages, now)
+    if _next.rows(*asking):
         return EndOfRound.NEW_WORK
-    if _offerable(member, member.tenant).exists():
+    if _offerable(*asking).exists():
         return EndOfRound.ONLY_SKIPPED
-    undecided = member.tenant.items.pending().filter(_in_time(), held=False)
-    return EndOfRound.WITH_COLLEAGUES if undecided.exists() else EndOfRound.NOTHING_LEFT
+    others = _undecided(member.tenant, now).exists()
+    return EndOfRound.WITH_COLLEAGUES if others else EndOfRound.NOTHING_LEFT
 
 
-def _in_this_round(member: Membership, tenant: Tenant) -> ItemQuerySet:
-    skipped = Skip.objects.filter(item=OuterRef("pk"), user=member.user)
-    return _offerable(member, tenant).filter(~Exists(skipped))
+@Prepared
+def _next(tenant: Tenant, user: User, manages: bool, now: datetime) -> ItemQuerySet:
+    skipped = Skip.objects.filter(item=OuterRef("pk"), user=user)
+    return _offerable(tenant, user, manages, now).filter(~Exists(skipped)).in_queue_order()[:1]
 
 
-def _offerable(member: Membership, tenant: Tenant) -> ItemQuerySet:
-    voted = Vote.objects.filter(item=OuterRef("pk"), user=member.user, state=Vote.State.COUNTED)
-    items = tenant.items.pending().filter(
-        _in_time(),
-        Q(leased_until=None) | Q(leased_until__lte=timezone.now()) | Q(leased_to=member.user),
-        Q(assignee=None) | Q(assignee=member.user),
+def _offerable(tenant: Tenant, user: User, manages: bool, now: datetime) -> ItemQuerySet:
+    voted = Vote.objects.filter(item=OuterRef("pk"), user=user, state=Vote.State.COUNTED)
+    return _undecided(tenant, now).filter(
+        Q(leased_until=None) | Q(leased_until__lte=now) | Q(leased_to=user),
+        Q(assignee=None) | Q(assignee=user),
+        Q(escalated=False) | Q(escalated=manages),
         # Never again to someone who voted on it, unless nobody else could move it on.
-        ~Exists(voted) | Q(disputed=True) | Q(assignee=member.user),
-        held=False,
+        ~Exists(voted) | Q(disputed=True) | Q(assignee=user),
     )
-    return items if member.manages else items.filter(escalated=False)
 
 
-def _in_time() -> Q:
-    return Q(expires_at=None) | Q(expires_at__gt=timezone.now())
+def _undecided(tenant: Tenant, now: datetime) -> ItemQuerySet:
+    in_time = Q(expires_at=None) | Q(expires_at__gt=now)
+    return Item.objects.pending().filter(in_time, tenant=tenant, held=False)
+
+
+@Prepared
+def _leased(tenant: Tenant, user: User) -> QuerySet[Item, tuple[int]]:
+    return Item.objects.filter(tenant=tenant, leased_to=user).values_list("pk")
 
 
 def _lease(item: Item, user: User) -> None:

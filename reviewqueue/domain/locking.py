@@ -9,8 +9,11 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 from django.db import transaction
+from django.db.models import QuerySet
 
+from reviewqueue.domain.refusals import NotFound
 from reviewqueue.models import Item, Tenant
+from reviewqueue.models.prepared import Prepared
 
 _held: ContextVar[Tenant | None] = ContextVar("locked_tenant", default=None)
 
@@ -21,8 +24,7 @@ def locked(tenant_id: int) -> Iterator[Tenant]:
     with transaction.atomic():
         tenant = _held.get()
         if tenant is None or tenant.pk != tenant_id:
-            # SQLite has no row locks: there, BEGIN IMMEDIATE has already locked the whole file.
-            tenant = Tenant.objects.select_for_update(no_key=True).get(pk=tenant_id)
+            (tenant,) = _lock.objects(tenant_id)
         reset = _held.set(tenant)
         try:
             yield tenant
@@ -34,4 +36,24 @@ def locked(tenant_id: int) -> Iterator[Tenant]:
 def current(item: Item) -> Iterator[Item]:
     """Lock the item's tenant, and yield the item as it is now."""
     with locked(item.tenant_id) as tenant:
-        yield tenant.items.get(pk=item.pk)
+        yield item_of(tenant, item.pk)
+
+
+def item_of(tenant: Tenant, pk: int) -> Item:
+    """One of the locked tenant's items, as it is now."""
+    item = _item.first(tenant, pk)
+    if item is None:
+        raise NotFound
+    item.tenant = tenant
+    return item
+
+
+@Prepared
+def _lock(pk: int) -> QuerySet[Tenant]:
+    # SQLite has no row locks: there, BEGIN IMMEDIATE has already locked the whole file.
+    return Tenant.objects.select_for_update(no_key=True).filter(pk=pk)
+
+
+@Prepared
+def _item(tenant: Tenant, pk: int) -> QuerySet[Item]:
+    return Item.objects.filter(tenant=tenant, pk=pk)

@@ -3,18 +3,19 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from django.db.models import QuerySet
+
 from reviewqueue.domain import ledger
 from reviewqueue.domain.actors import Actor
 from reviewqueue.domain.locking import locked
 from reviewqueue.models import EventType, Item, LedgerEntry, Membership, Token
+from reviewqueue.models.prepared import Prepared
 
 
 def record_view(member: Membership, *items: Item) -> None:
     by = Actor.person(member.user)
     with locked(member.tenant_id) as tenant:
-        views = LedgerEntry.objects.filter(item__in=items, action=EventType.VIEWED, actor=by.name)
-        seen = set(views.values_list("item", flat=True))
-        first = [item for item in items if item.pk not in seen and not item.erased_at]
+        first = [item for item in items if not (item.erased_at or _views.count(item, by.name))]
         if first:
             drafts = [ledger.draft(tenant, EventType.VIEWED, by, item) for item in first]
             ledger.append(tenant, drafts)
@@ -28,3 +29,8 @@ def record_read(token: Token, items: Iterable[Item]) -> None:
         with locked(tenant_id) as tenant:
             drafts = [ledger.draft(tenant, EventType.READ, Actor.token(token), it) for it in read]
             ledger.append(tenant, drafts)
+
+
+@Prepared
+def _views(item: Item, actor: str) -> QuerySet[LedgerEntry]:
+    return LedgerEntry.objects.filter(item=item, action=EventType.VIEWED, actor=actor)

@@ -8,11 +8,12 @@ from django.utils import timezone
 from reviewqueue.domain import choosing, digests, ledger
 from reviewqueue.domain.actors import Actor
 from reviewqueue.domain.choosing import Choice
-from reviewqueue.domain.locking import locked
-from reviewqueue.domain.refusals import Escalated, Forbidden, NotFound, QuorumNeeded
+from reviewqueue.domain.locking import item_of, locked
+from reviewqueue.domain.refusals import Escalated, Forbidden, QuorumNeeded
 from reviewqueue.domain.settling import Step, cancel_votes, mark_changed, settle
 from reviewqueue.domain.transitions import TRANSITIONS
 from reviewqueue.models import Action, Item, Membership, Tenant, User, Vote
+from reviewqueue.models.prepared import Prepared
 
 BATCH = 200
 
@@ -22,9 +23,7 @@ def cast(member: Membership, item_id: int, choice: Choice) -> Vote:
     if not member.decides:
         raise Forbidden("Viewers cannot decide.")
     with locked(member.tenant_id) as tenant:
-        item = tenant.items.select_related("case").filter(pk=item_id).first()
-        if item is None:
-            raise NotFound
+        item = item_of(tenant, item_id)
         choosing.check(item, choice)
         if item.escalated and not member.manages:
             raise Escalated
@@ -88,7 +87,7 @@ def cancel_all_by(user: User, tenant: Tenant) -> None:
 
 def collect_cancelled(member: Membership) -> list[Vote]:
     """The member's votes that were cancelled since they were last told."""
-    votes = list(member.tenant.votes.filter(user=member.user, state=Vote.State.CANCELLED))
+    votes = _cancelled.objects(member.tenant_id, member.user_id)
     if votes:
         Vote.objects.filter(pk__in=[vote.pk for vote in votes]).delete()
     return votes
@@ -103,6 +102,11 @@ def quorum(item: Item, action: str) -> int:
 
 def counted(item: Item) -> QuerySet[Vote]:
     return item.votes.filter(state=Vote.State.COUNTED)
+
+
+@Prepared
+def _cancelled(tenant_id: int, user_id: int) -> QuerySet[Vote]:
+    return Vote.objects.filter(tenant=tenant_id, user=user_id, state=Vote.State.CANCELLED)
 
 
 def _take_effect(tenant: Tenant, votes: Sequence[Vote]) -> None:

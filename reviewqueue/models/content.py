@@ -9,6 +9,7 @@ from reviewqueue.models.choices import Verdict
 from reviewqueue.models.fields import ID_LENGTH, ExactJSONField
 from reviewqueue.models.items import Item
 from reviewqueue.models.ledger import LedgerEntry
+from reviewqueue.models.prepared import Prepared
 from reviewqueue.models.tenants import Tenant
 
 
@@ -34,6 +35,18 @@ class Case(models.Model):
     def tool(self) -> dict[str, str] | None:
         """The tool whose arguments the text is, if this case holds a tool call."""
         return self.context.get("tool") or None
+
+
+def case_of(item: Item) -> Case:
+    """`item.case`, fetched more quickly."""
+    if not Item.case.is_cached(item):
+        (item.case,) = _case.objects(item)
+    return item.case
+
+
+@Prepared
+def _case(item: Item) -> models.QuerySet[Case]:
+    return Case.objects.filter(item=item)
 
 
 class Line(models.Model):

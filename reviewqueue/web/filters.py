@@ -52,7 +52,7 @@ class InboxFilters(forms.Form):
     def __init__(self, access: Access, data: Any) -> None:
         data = data.copy()
         data["status"] = data.get("status") or ("all" if data.get("q") else "pending")
-        super().__init__(data, label_suffix="", auto_id="filter-%s")
+        super().__init__(data)
         self.tenant = access.tenant
         if access.member is None:  # these match private text, so they could be used to probe it
             del self.fields["q"], self.fields["agent"]

@@ -4,18 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import render
 
 from reviewqueue.domain import choosing, deciding, leases, reads, transitions, voting
 from reviewqueue.domain.locking import current, locked
 from reviewqueue.models import Action, Item, Membership
+from reviewqueue.web import counts
 from reviewqueue.web.guards import Request
 from reviewqueue.web.presentation import cases, conflicts, history, notices
 from reviewqueue.web.presentation.notices import Notice
-
-COUNT_UP_TO = 1000
 
 
 @dataclass(frozen=True)
@@ -81,12 +79,6 @@ def content(item: Item) -> dict[str, Any]:
     return {"held": cases.present(item)} if item.is_case else {"conflict": conflicts.present(item)}
 
 
-def capped_count(rows: QuerySet[Any]) -> str:
-    """Counting a million rows takes too long to do on every page."""
-    count = rows.order_by().values("pk")[: COUNT_UP_TO + 1].count()
-    return f"{COUNT_UP_TO:,}+" if count > COUNT_UP_TO else f"{count:,}"
-
-
 def _item_context(member: Membership, showing: Showing) -> dict[str, Any]:
     item = showing.item
     happenings = history.of(item, with_notes=True, with_text=True)
@@ -98,7 +90,7 @@ def _item_context(member: Membership, showing: Showing) -> dict[str, Any]:
         if showing.leased and (own_vote is None or item.disputed):
             context["choices"] = choosing.offered(item)
             context["editable"] = choosing.editable(item)
-            context["waiting"] = capped_count(item.tenant.items.pending().filter(held=False))
+            context["waiting"] = counts.in_queue(item.tenant)
         elif item.held or item.overdue:
             context["blocked"] = notices.overtaken(member, item)
         elif item.leased_to_another(member.user):

@@ -4,7 +4,6 @@ from datetime import UTC, datetime
 from typing import Any
 
 from django import template
-from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
@@ -39,12 +38,12 @@ def span(at: datetime) -> SafeString:
     unit, size = next((each for each in UNITS if seconds >= each[1]), UNITS[-1])
     count = int(seconds // size)
     label = f"{count} {unit}{'' if count == 1 else 's'}"
-    return format_html('<time datetime="{}">{}</time>', _iso(at), label)
+    return SafeString(f'<time datetime="{_iso(at)}">{label}</time>')  # neither part is input
 
 
 @register.simple_tag
-def tenants_of(user: User) -> QuerySet[Tenant]:
-    return access.visible_to(user)[:30]
+def tenants_of(user: User) -> list[Tenant]:
+    return access.joined_by.objects(user.pk)
 
 
 @register.simple_tag

@@ -75,7 +75,7 @@ def test_a_stale_decision_shows_the_line_again_with_its_new_challenger(tenant, r
 )
 def test_a_malformed_decision_is_refused(tenant, reviewer, fields):
     assert post(reviewer, build.case(tenant), **fields).status_code == 422
-    assert not (Decision.objects.exists() or Vote.objects.exists())
+    assert (Decision.objects.count(), Vote.objects.count()) == (0, 0)
 
 
 @pytest.mark.parametrize(("item", "status"), [("", 400), ("9" * 30, 400), ("12345", 404)])

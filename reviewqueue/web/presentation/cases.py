@@ -10,7 +10,7 @@ from django.utils.safestring import SafeString
 
 from reviewqueue.domain import ledger
 from reviewqueue.domain.shapes import dig, dig_id, dig_number
-from reviewqueue.models import Case, Decision, Item, Kind
+from reviewqueue.models import Case, Decision, Item, Kind, content
 from reviewqueue.web.presentation import diffs, text, values
 
 MOST_ATTEMPTS = 10
@@ -70,7 +70,7 @@ class HeldOutput:
 
 
 def present(item: Item) -> HeldOutput:
-    case = item.case
+    case = content.case_of(item)
     guard, original = case.context.get("guard"), case.context.get("original_text")
     excerpts = case.context.get("evidence", {})
     explanation = dig(case.safety_event or guard, "tenant_safe_explanation")

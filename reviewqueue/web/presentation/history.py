@@ -4,7 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from django.db.models import QuerySet
+
 from reviewqueue.models import Action, ActorType, EventType, Item, LedgerEntry, Note
+from reviewqueue.models.prepared import Prepared
 from reviewqueue.web.presentation import diffs
 
 # Who has read an item is for the audit trail, not for its page.
@@ -24,9 +27,9 @@ class Happening:
 
 
 def of(item: Item, *, with_notes: bool, with_text: bool = False) -> list[Happening]:
-    notes = list(item.notes.all()) if with_notes else []
+    notes = _notes.objects(item) if with_notes else []
     by_entry = {note.entry_id: note for note in notes}
-    entries = list(item.ledger.exclude(action__in=UNLISTED).order_by("sequence"))
+    entries = _entries.objects(item)
     happenings = [_from_entry(entry, by_entry.get(entry.pk)) for entry in entries]
     edits = [index for index, entry in enumerate(entries) if entry.action == Action.EDIT]
     if edits and with_text:
@@ -38,6 +41,16 @@ def of(item: Item, *, with_notes: bool, with_text: bool = False) -> list[Happeni
         if note.entry_id is None
     ]
     return sorted(happenings, key=lambda each: each.at)
+
+
+@Prepared
+def _entries(item: Item) -> QuerySet[LedgerEntry]:
+    return LedgerEntry.objects.filter(item=item).exclude(action__in=UNLISTED).order_by("sequence")
+
+
+@Prepared
+def _notes(item: Item) -> QuerySet[Note]:
+    return Note.objects.filter(item=item)
 
 
 def _from_entry(entry: LedgerEntry, note: Note | None) -> Happening:

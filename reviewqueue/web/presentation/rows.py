@@ -36,7 +36,7 @@ FIELDS = (
 
 @dataclass(frozen=True)
 class Row:
-    pk: int
+    pk: str  # as text, which a template prints far sooner than a number
     kind: str
     url: str
     title: str
@@ -57,7 +57,7 @@ def present(tenant: Tenant, items: Sequence[Item], *, with_text: bool) -> list[R
         unreadable = (item.public_id, ["erased" if item.erased_at else "hidden"])
         title, details = previews.get(item.pk, unreadable)
         row = Row(
-            pk=item.pk,
+            pk=str(item.pk),
             kind=item.kind,
             url=f"{inbox}items/{item.pk}/",
             title=reveal(title),

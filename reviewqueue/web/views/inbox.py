@@ -9,7 +9,7 @@ from reviewqueue.domain.paging import Page
 from reviewqueue.domain.refusals import Invalid
 from reviewqueue.domain.transitions import TRANSITIONS
 from reviewqueue.models import Item, ItemQuerySet, Membership, Tenant
-from reviewqueue.web import guards, stage
+from reviewqueue.web import counts, guards
 from reviewqueue.web.filters import VIEWS, InboxFilters
 from reviewqueue.web.guards import Request
 from reviewqueue.web.presentation import notices, rows
@@ -39,7 +39,9 @@ def inbox(request: Request) -> HttpResponse:
         "rows": rows.present(tenant, page.rows, with_text=member is not None),
         "next_cursor": page.next_cursor,
         "signature": ",".join(f"{item.pk}{item.status[0]}" for item in page.rows),
-        "tabs": [_tab(tenant, name) for name in VIEWS],
+        "tabs": [
+            Tab(name, label, counts.in_view(tenant, name)) for name, (label, _) in VIEWS.items()
+        ],
         "choices": [each for each in TRANSITIONS.values() if each.key],
         "never_used": not page.rows and not tenant.items.exists(),
         "notices": notices.cancellations(member) if member else [],
@@ -65,8 +67,3 @@ def _page(tenant: Tenant, filters: InboxFilters, cursor: str) -> Page[Item]:
 
 def _listed(items: ItemQuerySet) -> ItemQuerySet:
     return items.select_related("assignee").only(*rows.FIELDS)
-
-
-def _tab(tenant: Tenant, name: str) -> Tab:
-    label, condition = VIEWS[name]
-    return Tab(name, label, stage.capped_count(tenant.items.filter(condition)) if condition else "")
