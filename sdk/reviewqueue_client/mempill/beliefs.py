@@ -21,10 +21,7 @@ class Period(NamedTuple):
 
 def period(claim: Json) -> Period:
     start, end = claim["valid_time"]["start"], claim["valid_time"]["end"]
-    return Period(
-        datetime.fromisoformat(start) if start else _ALWAYS,
-        datetime.fromisoformat(end) if end else _FOR_EVER,
-    )
+    return Period(_instant(start) if start else _ALWAYS, _instant(end) if end else _FOR_EVER)
 
 
 def settled_on(belief: Json) -> Json | None:
@@ -60,6 +57,13 @@ def handover(loser: Json, winner: Json) -> datetime:
     start, own = period(winner).start, period(loser)
     at = datetime.now(UTC) if start == _ALWAYS else start
     return max(own.start, min(at, own.end - timedelta(microseconds=1)))
+
+
+def _instant(text: str) -> datetime:
+    """mempill takes the year 0 and leap seconds, which `datetime` does not have."""
+    return (
+        _ALWAYS if text.startswith("0000") else datetime.fromisoformat(text.replace(":60", ":59"))
+    )
 
 
 def _recency(claim: Json) -> tuple[datetime, datetime]:

@@ -128,6 +128,7 @@ class MempillBridge(Bridge):
             stamp = files.stamp(file.path)
             if stamp != file.stamp:
                 file.stamp, file.due = stamp, True
+                file.identified &= bool(stamp)  # what takes its place may be anything
         unknown = [
             file
             for file in self._files.values()
@@ -225,13 +226,15 @@ class MempillBridge(Bridge):
     @contextmanager
     def _attempt(self, file: _File) -> Iterator[None]:
         """Keep one file's trouble from the others."""
+        file.visited = time.monotonic()  # to the back of the queue, even if the server fails on it
         try:
             yield
         except BridgeError as error:
             file.complain(str(error))
         except library().StorageError as error:
-            file.complain(f"{file.path}: {error}")
+            # Past its third colon, the message may quote a damaged row.
+            file.complain(f"{file.path}: {':'.join(str(error).split(':')[:3])}")
         except library().MempillError as error:
             file.complain(f"{file.path}: mempill raised {type(error).__name__}")
         else:
-            file.trouble, file.visited = None, time.monotonic()
+            file.trouble = None

@@ -4,6 +4,9 @@ Nothing here opens one in this process. Closing any descriptor of a file drops a
 POSIX locks on it, those of an agent's engine in another thread too, and that can corrupt it.
 """
 
+# ruff: noqa: PTH116, PTH208
+# os, not pathlib: this runs on thousands of files every second.
+
 import json
 import os
 import re
@@ -11,7 +14,6 @@ import subprocess
 import sys
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from reviewqueue_client.errors import BridgeError
@@ -33,21 +35,24 @@ def name_pattern() -> re.Pattern[str]:
 
 def listing(folder: Path) -> set[str]:
     try:
-        return set(os.listdir(folder))  # noqa: PTH208 (thousands of names, every second)
+        return set(os.listdir(folder))
     except OSError as error:
         raise BridgeError(f"cannot read {folder}: {error.strerror}") from None
 
 
 def stamp(path: Path) -> Stamp:
     """Something that changes whenever the database does. It is empty if there is no such file."""
-    found: list[tuple[int, int, int]] = []
-    with suppress(OSError):
-        for name in (str(path), f"{path}-wal"):
-            status = os.stat(name)  # noqa: PTH116 (as above)
-            if found and not status.st_size:
-                break  # a mere reader, such as this bridge, makes an empty log
-            found.append((status.st_mtime_ns, status.st_size, status.st_ino))
-    return tuple(found)
+    found: Stamp = ()
+    try:
+        database = os.stat(name := str(path))
+        found = ((database.st_mtime_ns, database.st_size, database.st_ino),)
+        # Most files have no log, and asking is far cheaper than an exception. A mere reader, such
+        # as this bridge, makes an empty one.
+        if os.access(name + "-wal", os.F_OK) and (log := os.stat(name + "-wal")).st_size:
+            found += ((log.st_mtime_ns, log.st_size, log.st_ino),)
+    except OSError:
+        pass
+    return found
 
 
 def is_quiet(stamp: Stamp) -> bool:

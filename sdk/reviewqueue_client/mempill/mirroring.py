@@ -2,8 +2,9 @@
 
 import hashlib
 import logging
+import time
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from reviewqueue_client.bridging import Bridge, Json
@@ -17,8 +18,8 @@ from reviewqueue_client.protocol import encode, locate
 logger = logging.getLogger("reviewqueue_client")
 
 # A claim can change a line without queueing a row, and mempill does not say which line that was.
-# So after any write, all lines are read again, this many at a time so as not to hold up new ones.
-REREAD = 100
+# So after any write, all lines are read again, for this many seconds a pass.
+REREAD = 0.05
 
 
 @dataclass(frozen=True)
@@ -80,9 +81,9 @@ class Mirror:
         self._sent = {line: sent for line, sent in self._sent.items() if line in lines}
         self._stale = {line: None for line in self._stale if line in lines}
 
-        read = self._choose(lines)
         readings = [
-            _Reading(line, lines[line], engine.history(line), engine.belief(line)) for line in read
+            _Reading(line, lines[line], engine.history(line), engine.belief(line))
+            for line in self._choose(lines)
         ]
         news = {
             reading.line: (list(reading.listed), reading.digest)
@@ -97,16 +98,23 @@ class Mirror:
         self._post([offer for offer in offers if offer], notes)
         self.refused = sum(note.refused for note in notes.by_handle.values())
         self._sent |= news
-        for line in read:
-            self._stale.pop(line, None)
+        for reading in readings:
+            self._stale.pop(reading.line, None)
 
-    def _choose(self, lines: dict[Line, dict[Row, Json]]) -> list[Line]:
-        urgent = [
-            line
+    def _choose(self, lines: dict[Line, dict[Row, Json]]) -> Iterator[Line]:
+        """Yield each line whose rows have changed, then stale lines while there is time."""
+        urgent = {
+            line: None
             for line, rows in lines.items()
             if line not in self._sent or self._sent[line][0] != list(rows)
-        ]
-        return list(dict.fromkeys([*urgent, *list(self._stale)[:REREAD]]))
+        }
+        yield from urgent
+        deadline = time.monotonic() + REREAD
+        for line in self._stale:
+            if line not in urgent:
+                yield line
+                if time.monotonic() > deadline:
+                    return
 
     def _close(self, engine: Engine, notes: Notes, suspects: list[Row], listed: set[str]) -> None:
         """Report the rows that have left the engine's queue, or only seem to be still in it."""

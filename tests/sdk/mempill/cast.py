@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 import time
-from datetime import UTC, datetime
 
 import mempill
 import pytest
@@ -34,7 +33,7 @@ class Agent:
         del self.engine
 
     def learn(self, subject, *values, start=None, end=None):
-        """Ingest each value, for the years given if any, and return the last one's receipt."""
+        """Ingest each value, dated by year or instant if at all. Return the last receipt."""
         sure = 0.9 if start else 0.0
         years = {"start": start and _new_year(start), "end": end and _new_year(end)}
         for value in values:
@@ -145,4 +144,4 @@ def exactly(value):
 
 
 def _new_year(year):
-    return datetime(year, 1, 1, tzinfo=UTC).isoformat()
+    return year if isinstance(year, str) else f"{year}-01-01T00:00:00Z"

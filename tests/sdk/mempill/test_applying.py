@@ -1,5 +1,7 @@
 import json
 import random
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -121,6 +123,36 @@ def test_a_newer_row_that_can_never_be_reviewed_is_no_excuse(agent, reviewer, sy
     with pytest.raises(BridgeError):
         sync()
     assert (agent.belief("ceo"), reviewer.delivery("Bob")) == (CONTESTED, "belief_differs")
+
+
+@pytest.mark.parametrize("start", ["0000-01-01T00:00:00Z", "2016-12-31T23:59:60Z"])
+def test_a_date_that_python_lacks_is_no_obstacle(agent, reviewer, sync, start):
+    agent.learn("ceo", "Alice")
+    agent.learn("ceo", "Bob", start=start)
+    sync()
+    reviewer.pick("Bob")
+    agent.learn("ceo", "Carol")
+    sync()
+    assert (reviewer.delivery("Bob"), reviewer.row("Carol")["incumbent_value"]) == (
+        "applied",
+        "Bob",
+    )
+
+
+@pytest.mark.skipif(CAN_SUPERSEDE, reason="mempill 0.4 takes 50 s to give up on a locked file")
+def test_a_verdict_waits_while_another_program_holds_the_file(agent, reviewer, sync):
+    agent.learn("ceo", "Alice", "Bob")
+    sync()
+    reviewer.pick("Bob")
+    hold = "import sqlite3, sys; db = sqlite3.connect(sys.argv[1]); db.execute('BEGIN IMMEDIATE')"
+    arguments = [sys.executable, "-c", f"{hold}; print(flush=True); sys.stdin.read()", agent.path]
+    with subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        holder.stdout.readline()
+        with pytest.raises(BridgeError, match=r"1 file\(s\)"):
+            sync()
+    assert reviewer.delivery("Bob") == "waiting"
+    sync()
+    assert (agent.belief("ceo"), reviewer.delivery("Bob")) == ("Bob", "applied")
 
 
 def test_a_winner_whose_period_is_over_is_believed_of_that_period(agent, reviewer, sync):

@@ -102,7 +102,7 @@ def test_a_proxy_with_a_small_limit_blocks_only_what_is_over_it(proxy, token, ag
 
 
 def test_a_line_that_changes_without_a_new_row_is_sent_again(agent, reviewer, bridge, monkeypatch):
-    monkeypatch.setattr(mirroring, "REREAD", 2)
+    monkeypatch.setattr(mirroring, "REREAD", 0)  # one line a pass
     for subject in ("ceo", "cfo", "cto"):
         agent.learn(subject, "Alice", f"new {subject}")
     with bridge(agent.path):
