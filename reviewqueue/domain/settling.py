@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from reviewqueue.domain import ledger, lines, transitions
 from reviewqueue.domain.actors import Actor
+from reviewqueue.domain.webhooks import outbox
 from reviewqueue.models import (
     Action,
     Adjudication,
@@ -50,7 +51,7 @@ class Step:
 
 
 def settle(tenant: Tenant, steps: Sequence[Step]) -> None:
-    """Take each step: check it, move the item, append to the ledger and queue the delivery.
+    """Take each step: check it, move the item, append to the ledger and queue what goes out.
 
     The caller holds the tenant's lock and read the items under it. Many items cost the same few
     queries as one.
@@ -70,7 +71,7 @@ def settle(tenant: Tenant, steps: Sequence[Step]) -> None:
 
     _save(items.values())
     _give_verdicts([step for step in steps if not step.item.is_case])
-    ledger.append(tenant, drafts)
+    outbox.settled(tenant, ledger.append(tenant, drafts))
     for step in steps:
         if step.action == Action.WITHDRAW:
             cancel_votes(step.item.votes.all(), Vote.Cause.WITHDRAWN)

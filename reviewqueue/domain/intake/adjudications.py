@@ -14,6 +14,7 @@ from reviewqueue.domain.locking import locked
 from reviewqueue.domain.refusals import Conflict, Erased, Refusal
 from reviewqueue.domain.settling import mark_changed
 from reviewqueue.domain.shapes import dig_id
+from reviewqueue.domain.webhooks import outbox
 from reviewqueue.models import Adjudication, Item, Kind, Line, Priority, Tenant, Vote
 
 
@@ -88,6 +89,7 @@ class _Batch:
         Item.objects.bulk_create([line.item for line in new])
         Line.objects.bulk_create(new)
         Adjudication.objects.bulk_create(row for each in self.changes.values() for row in each.rows)
+        outbox.created(self.tenant, [line.item for line in new])
 
     def _key(self, each: AdjudicationSubmission) -> str:
         line = (each.source, each.agent_id, each.subject, each.predicate)

@@ -11,6 +11,7 @@ from reviewqueue.domain.intake.submissions import CaseSubmission
 from reviewqueue.domain.locking import locked
 from reviewqueue.domain.refusals import Conflict, Erased, Invalid, Refusal
 from reviewqueue.domain.shapes import dig_id, dig_number
+from reviewqueue.domain.webhooks import outbox
 from reviewqueue.models import Case, Item, Kind, Priority, Tenant
 
 
@@ -22,7 +23,7 @@ def submit_cases(
     # Built before the lock is taken, since reviewers wait on it.
     items = [_build(tenant, producer, each, now) for each in submissions]
     named = {id_ for each in submissions for id_ in (each.case_id, each.retry_of) if id_}
-    with locked(tenant.pk):
+    with locked(tenant.pk) as tenant:
         bridges = mirroring.bridges(tenant, producer, {each.bridge for each in submissions})
         stored = tenant.items.filter(kind=Kind.CASE, public_id__in=named).select_related("case")
         known = {item.public_id: item for item in stored} if named else {}
@@ -37,6 +38,7 @@ def submit_cases(
         cases = [item.case for item in new]
         Item.objects.bulk_create(new)
         Case.objects.bulk_create(cases)
+        outbox.created(tenant, new)
     return results
 
 
