@@ -9,7 +9,8 @@ from reviewqueue.domain import leases, ledger, routing, voting
 from reviewqueue.domain.actors import Actor
 from reviewqueue.domain.locking import locked
 from reviewqueue.domain.refusals import Forbidden, Invalid, NotFound
-from reviewqueue.models import EventType, Membership, Role, Tenant, User
+from reviewqueue.domain.settling import cancel_votes
+from reviewqueue.models import EventType, Membership, Role, Tenant, User, Vote
 
 
 def managers() -> QuerySet[Membership]:
@@ -43,6 +44,9 @@ def change_role(member: Membership, role: Role, *, by: Actor) -> None:
         member.save(update_fields=["role"])
         if not member.decides:
             _let_go_of_work(member)
+        elif was == Role.MANAGER:
+            theirs = member.tenant.votes.filter(user=member.user, state=Vote.State.UNDOABLE)
+            cancel_votes(theirs.filter(item__escalated=True), Vote.Cause.ROLE)
         _record(member, EventType.ROLE_CHANGED, by, was=was)
 
 

@@ -24,7 +24,7 @@ FIELDS = (
     "response_targets",
 )
 MOST_PRESETS = 20
-QUORUM = (MinValueValidator(1), MaxValueValidator(10))
+QUORUM = (MinValueValidator(1, "Give at least 1."), MaxValueValidator(10, "Give at most 10."))
 
 
 def check(tenant: Tenant) -> None:

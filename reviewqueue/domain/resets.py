@@ -24,7 +24,7 @@ def issue(user: User, *, by: User | None) -> str:
     if by and not may_reset(by, user):
         raise Forbidden("Only the server's operator can reset this account.")
     with transaction.atomic():
-        if accounts.can_sign_in(user):
+        if by or accounts.can_sign_in(user):  # a new account's first link resets nothing
             actor = Actor.person(by) if by else OPERATOR
             for tenant in Tenant.objects.filter(memberships__user=user).order_by("pk"):
                 ledger.record(tenant, EventType.SIGN_IN_RESET, actor, member=user.username)

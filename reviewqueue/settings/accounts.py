@@ -74,7 +74,6 @@ CACHES = {
         "OPTIONS": {"MAX_ENTRIES": 50_000},
     }
 }
-ALLAUTH_TRUSTED_PROXY_COUNT = _number("PROXIES", 0)
 
 ACCOUNT_ADAPTER = "reviewqueue.web.accounts.adapters.AccountAdapter"
 ACCOUNT_SIGNUP_ENABLED = False

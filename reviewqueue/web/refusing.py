@@ -17,8 +17,8 @@ from reviewqueue.web.guards import View
 
 
 class DomainForm(forms.Form):
-    def __init__(self, request: HttpRequest, **kwargs: Any) -> None:
-        super().__init__(request.POST if request.method == "POST" else None, **kwargs)
+    def __init__(self, request: HttpRequest, *, blank: bool = False, **kwargs: Any) -> None:
+        super().__init__(request.POST if request.method == "POST" and not blank else None, **kwargs)
         self.request = request
 
     @contextmanager

@@ -1,7 +1,6 @@
 """Where django-allauth's defaults are not ours."""
 
 import logging
-from base64 import urlsafe_b64encode
 from typing import Any
 
 from allauth.account.adapter import DefaultAccountAdapter
@@ -9,11 +8,10 @@ from allauth.core import context
 from allauth.mfa.adapter import DefaultMFAAdapter
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from allauth.socialaccount.models import SocialLogin
-from cryptography.fernet import Fernet, InvalidToken
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest
-from django.utils.crypto import salted_hmac
 
+from reviewqueue.domain import sealing
 from reviewqueue.models import User
 
 logger = logging.getLogger(__name__)
@@ -41,20 +39,16 @@ class MFAAdapter(DefaultMFAAdapter):  # type: ignore[misc]
     """Encrypts authenticators' secrets, so that a copy of the database cannot make codes."""
 
     def encrypt(self, text: str) -> str:
-        return self._cipher().encrypt(text.encode()).decode()
+        return sealing.seal("authenticators", text)
 
     def decrypt(self, encrypted_text: str) -> str:
         try:
-            return self._cipher().decrypt(encrypted_text).decode()
-        except InvalidToken:
+            return sealing.unseal("authenticators", encrypted_text)
+        except sealing.KeyChanged:
             raise ValidationError(
                 "The server's secret key has changed, so it cannot check your codes. "
                 "Ask for a reset link."
             ) from None
-
-    def _cipher(self) -> Fernet:
-        key = salted_hmac("reviewqueue.authenticators", "", algorithm="sha256").digest()
-        return Fernet(urlsafe_b64encode(key))
 
 
 class SingleSignOnAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]

@@ -26,6 +26,7 @@ def everyone(request: Request, manager: Membership) -> HttpResponse:
     if form.is_valid():
         with members.managing(manager) as tenant:
             link = invitations.invite(tenant, by=manager.user, **form.cleaned_data)
+        form = InvitationForm(request, blank=True)
     two_step = Exists(Authenticator.objects.filter(user=OuterRef("user")))
     people = manager.tenant.memberships.select_related("user").annotate(two_step=two_step)
     waiting = invitations.usable().filter(tenant=manager.tenant).select_related("issued_by")
