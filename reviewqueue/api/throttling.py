@@ -94,7 +94,7 @@ class _Throttle:
             self._window_ends, self._reported = now + WINDOW, False
         self._counts[key] += 1
         if self._counts[key] > settings.RATE_LIMIT * WINDOW:
-            detail = f"A token can make {settings.RATE_LIMIT:,} requests a second."
+            detail = f"This token is past its limit of {settings.RATE_LIMIT:,} a second."
             raise TooMany(detail, math.ceil(self._window_ends - now))
 
 

@@ -15,9 +15,11 @@ from reviewqueue.models import (
     Item,
     Kind,
     LedgerEntry,
+    Message,
     Priority,
     Tenant,
     Vote,
+    Webhook,
 )
 
 COUNT_UP_TO = 1000
@@ -44,6 +46,7 @@ class CappedCount(Subquery):
 
 def collect() -> Iterator[Metric]:
     yield from _of_the_queues()
+    yield _of_the_webhooks()
     yield from _of_the_worker()
 
 
@@ -85,6 +88,17 @@ def _of_the_queues() -> Iterator[Metric]:
     yield Metric("paused", "1 while the tenant is paused.", _by_tenant("paused"))
     newest = _first(LedgerEntry.objects.filter(tenant=OuterRef("pk")), "-sequence")
     yield Metric("ledger_entries", "Decisions and events recorded.", _by_tenant(newest), "counter")
+
+
+def _of_the_webhooks() -> Metric:
+    unsent = Message.objects.filter(webhook=OuterRef("pk"), state=Message.State.WAITING)
+    counted = CappedCount(unsent.order_by("due_at", "id"))
+    rows = Webhook.objects.order_by("pk").values_list("tenant__slug", "pk", counted)
+    return Metric(
+        "unsent_webhook_messages",
+        f"Messages that a receiver has yet to accept, counted up to {COUNT_UP_TO}.",
+        [({"tenant": slug, "webhook": str(pk)}, count) for slug, pk, count in rows],
+    )
 
 
 def _of_the_worker() -> Iterator[Metric]:

@@ -53,7 +53,6 @@ def running() -> Iterator[None]:
             "The secret key is not the one that this database was last served with. Sessions, "
             "authenticators and webhooks need the same key on every node and after a restore."
         )
-    connection.close()
     stop = threading.Event()
     threads = [
         threading.Thread(target=_repeat, args=(job, stop), name=job.name, daemon=True)

@@ -6,6 +6,9 @@ import signal
 import socket
 import sys
 import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
 from copy import deepcopy
 from typing import Any
 
@@ -18,6 +21,8 @@ from granian.log import LogLevels
 # Started on demand. Nearly all are for programs that wait, for a decision or for their turn.
 THREADS = 1024
 OPEN_FILES = 8192  # a thread holds a socket and SQLite's files, and 1,024 is a common default
+
+EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}  # noqa: S104 (each with its loopback)
 
 
 def run(host: str, port: int, workers: int) -> None:
@@ -48,6 +53,20 @@ def address_of(host: str, port: int) -> str:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     with socket.create_server((host, port), family=family) as probe:
         return str(probe.getsockname()[0])
+
+
+def once_listening(address: str, port: int, then: Callable[[], None]) -> None:
+    """The port opens only when a worker process has loaded, a second or two after `run`."""
+
+    def watch() -> None:
+        while True:
+            with suppress(OSError):
+                socket.create_connection((EVERY_ADDRESS.get(address, address), port)).close()
+                break
+            time.sleep(0.02)
+        then()
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def load() -> Any:

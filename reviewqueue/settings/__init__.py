@@ -132,6 +132,7 @@ LOGGING = {
     "loggers": {
         "reviewqueue": {"level": _level},
         "django": {"handlers": [], "level": "ERROR"},
+        "psycopg": {"level": "ERROR"},  # its warnings only repeat an outage's own record
         # These quote paths and headers. web.errors reports the same failures without them.
         "django.request": {"level": "CRITICAL"},
         "django.security": {"level": "CRITICAL"},

@@ -8,10 +8,12 @@ import multiprocessing
 import os
 import pkgutil
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -42,6 +44,8 @@ def free_port():
 class Site:
     """Entering makes the database, unless given a DATABASE_URL ("" for SQLite)."""
 
+    _migrated = b""  # the first SQLite site's empty database, which saves each later one seconds
+
     def __init__(self, folder, **env):
         self.folder = Path(folder)
         self.data_dir, self.log = self.folder / "data", self.folder / "server.log"
@@ -67,7 +71,17 @@ class Site:
             url = urlsplit(POSTGRES_URL)._replace(path=f"/{self._database}")
             self.env["DATABASE_URL"] = url.geturl()
         self._shell = self.new_shell()
+        in_the_usual_file = not self.env.get("DATABASE_URL")
+        file = self.data_dir / "reviewqueue.sqlite3"
+        is_new = in_the_usual_file and not file.exists()
+        if is_new and Site._migrated:
+            self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+            file.touch(mode=0o600)
+            file.write_bytes(Site._migrated)
         self.run("migrate")
+        if is_new and not Site._migrated:
+            with closing(sqlite3.connect(file)) as database:
+                Site._migrated = database.serialize()
         return self
 
     def __exit__(self, *_):

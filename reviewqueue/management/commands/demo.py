@@ -26,13 +26,13 @@ class Command(serve.Command):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--port", type=serve.port_number, default=8000)
 
-    def prepare(self) -> None:
+    def prepare(self) -> list[str]:
         if Tenant.objects.exists():
             raise CommandError("The demo needs an empty database. Run it as `reviewqueue demo`.")
         password = secrets.token_hex(6)
         tenant = demo.load(password)
         program = PROGRAM.format(url=settings.PUBLIC_URL, token=tokens.issue([tenant], by=OPERATOR))
-        lines = [
+        return [
             f"The demo is at {settings.PUBLIC_URL}{reverse('review', args=[tenant.slug])}",
             "",
             f"Sign in with the password {password} as",
@@ -43,4 +43,3 @@ class Command(serve.Command):
             "",
             "Ctrl-C stops the demo and deletes its data.",
         ]
-        self.stdout.write("\n".join(lines))

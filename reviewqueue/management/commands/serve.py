@@ -1,14 +1,14 @@
 import os
 from argparse import ArgumentParser, ArgumentTypeError
+from functools import partial
 from typing import Any
 
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, call_command
+from django.db import connection
 
 from reviewqueue.domain import tenants
 from reviewqueue.management import jobs, server
-
-EVERY_ADDRESS = {"0.0.0.0", "::"}  # noqa: S104
 
 
 def port_number(text: str) -> int:
@@ -42,21 +42,24 @@ class Command(BaseCommand):
         if not os.environ.get("REVIEWQUEUE_URL"):
             self.default_the_url(host, port)
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
-        self.prepare()
-        self.stdout.flush()
+        server.once_listening(address, port, partial(self.announce, self.prepare()))
         with jobs.running():
+            connection.close()
             server.run(address, port, options.get("workers", 1))
 
-    def prepare(self) -> None:
-        """The last step before serving, with the database ready."""
-        self.stdout.write(f"reviewqueue is at {settings.PUBLIC_URL}")
+    def prepare(self) -> list[str]:
+        """The last step before serving, with the database ready. Returns what to announce."""
+        lines = [f"reviewqueue is at {settings.PUBLIC_URL}"]
         if link := tenants.set_up_link():
-            self.stdout.write(
-                f"Create the first account and tenant with this one-time link:\n{link}"
-            )
+            lines += ["Create the first account and tenant with this one-time link:", link]
+        return lines
+
+    def announce(self, lines: list[str]) -> None:
+        self.stdout.write("\n".join(lines))
+        self.stdout.flush()
 
     def default_the_url(self, host: str, port: int) -> None:
-        if host in EVERY_ADDRESS:
+        if host in server.EVERY_ADDRESS:
             self.stderr.write("Set REVIEWQUEUE_URL: until then only loopback names are answered.")
             host = "127.0.0.1"
         url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
