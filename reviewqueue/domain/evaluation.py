@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from reviewqueue.domain import exporting, formats, ledger, lines, walking
+from reviewqueue.domain import exporting, formats, ledger, lines
 from reviewqueue.domain.actors import Actor
 from reviewqueue.domain.formats import File, Record
 from reviewqueue.domain.periods import Period
 from reviewqueue.domain.refusals import Forbidden
 from reviewqueue.domain.transitions import TRANSITIONS
-from reviewqueue.models import Decision, Item, ItemQuerySet, Membership, Priority
+from reviewqueue.models import Decision, Item, Membership, Priority, Tenant
 
 BATCH = 50  # each can hold megabytes
 
@@ -20,16 +20,15 @@ def export(member: Membership, period: Period) -> File:
     if not member.manages:
         raise Forbidden("Only a manager can export text.")
     exporting.record(member.tenant, "evaluation set", period, by=Actor.person(member.user))
-    items = member.tenant.items.filter(erased_at=None)
-    return formats.as_jsonl(f"{member.tenant.slug}-evaluation", _records(items, period))
+    return formats.as_jsonl(f"{member.tenant.slug}-evaluation", _records(member.tenant, period))
 
 
-def _records(items: ItemQuerySet, period: Period) -> Iterator[list[Record]]:
-    chosen = Decision.objects.filter(period.covering("at"), action__in=CHOSEN)
-    for batch in walking.keys(items, "id", BATCH):
-        decisions = chosen.filter(item__in=batch).select_related("note", "item__case", "item__line")
-        found = decisions.order_by("item").prefetch_related("item__adjudications")
-        yield [_record(each.item, each) for each in found if each.item and not each.item.erased_at]
+def _records(tenant: Tenant, period: Period) -> Iterator[list[Record]]:
+    chosen = Decision.objects.filter(period.covering("at"), action__in=CHOSEN, item__erased_at=None)
+    whole = chosen.select_related("note", "item__case", "item__line").order_by("sequence")
+    for batch in exporting.in_batches(tenant, *exporting.stretch(tenant, period), BATCH):
+        found = whole.filter(pk__in=batch).prefetch_related("item__adjudications")
+        yield [_record(each.item, each) for each in found if each.item]
 
 
 def _record(item: Item, decision: Decision) -> Record:

@@ -11,7 +11,7 @@ from reviewqueue.domain.actors import Actor
 from reviewqueue.domain.checkpoints import Checkpoint
 from reviewqueue.domain.formats import File, Format, Record
 from reviewqueue.domain.periods import Period
-from reviewqueue.models import Action, EventType, Tenant
+from reviewqueue.models import Action, EventType, LedgerEntry, Tenant
 
 BATCH = 2000
 VERSION = 1  # of the hash format, which docs/auditing.md describes
@@ -21,10 +21,11 @@ ENTRY_COLUMNS = ("at", *ledger.HASHED_FIELDS, "hash")
 
 def of_the_chain(tenant: Tenant, period: Period, format: Format, *, by: Actor) -> File:
     """An unbroken stretch of the chain, from the period's first entry to its last."""
-    first, last = _stretch(tenant, period)
+    first, last = stretch(tenant, period)
     opening, closing = checkpoints.at(tenant, first - 1), checkpoints.at(tenant, last)
     record(tenant, "chain", period, by=by, entries=last - first + 1)
-    batches, stem = _entries(tenant, first, last), f"{tenant.slug}-audit"
+    entries, stem = in_batches(tenant, first, last, BATCH), f"{tenant.slug}-audit"
+    batches = (records(each.order_by("sequence"), ENTRY_COLUMNS) for each in entries)
     if format == Format.CSV:
         columns = ("tenant", *ENTRY_COLUMNS[:-1], "previous_hash", "hash")
         return formats.as_csv(stem, columns, _linked(batches, opening))
@@ -34,7 +35,7 @@ def of_the_chain(tenant: Tenant, period: Period, format: Format, *, by: Actor) -
 
 def record(tenant: Tenant, what: str, period: Period, *, by: Actor, **detail: Any) -> None:
     """Before the first byte, so that a download that is cut short is on the record too."""
-    ledger.record(tenant, EventType.EXPORTED, by, what=what, **detail | period.as_json())
+    ledger.record(tenant, EventType.EXPORTED, by, None, what=what, **detail | period.as_json())
 
 
 def records(rows: QuerySet[Any], columns: Sequence[str]) -> list[Record]:
@@ -45,8 +46,8 @@ def records(rows: QuerySet[Any], columns: Sequence[str]) -> list[Record]:
     return found
 
 
-def _stretch(tenant: Tenant, period: Period) -> tuple[int, int]:
-    """Imported entries keep their own times, so a stretch can hold some from outside it."""
+def stretch(tenant: Tenant, period: Period) -> tuple[int, int]:
+    """The period's first and last sequence. Imports keep their times, so others may lie between."""
     newest, _ = ledger.head(tenant)
     if period == Period():
         return 1, newest
@@ -58,10 +59,9 @@ def _stretch(tenant: Tenant, period: Period) -> tuple[int, int]:
     return (ends["first"], ends["last"]) if ends["first"] else (newest + 1, newest)
 
 
-def _entries(tenant: Tenant, first: int, last: int) -> Iterator[list[Record]]:
-    for start in range(first, last + 1, BATCH):
-        batch = tenant.ledger.filter(sequence__range=(start, min(start + BATCH - 1, last)))
-        yield records(batch.order_by("sequence"), ENTRY_COLUMNS)
+def in_batches(tenant: Tenant, first: int, last: int, size: int) -> Iterator[QuerySet[LedgerEntry]]:
+    for start in range(first, last + 1, size):
+        yield tenant.ledger.filter(sequence__range=(start, min(start + size - 1, last)))
 
 
 def _linked(batches: Iterator[list[Record]], opening: Checkpoint) -> Iterator[list[Record]]:

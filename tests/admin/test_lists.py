@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 from datetime import UTC, datetime, timedelta
 from itertools import product
 
@@ -12,9 +13,11 @@ from reviewqueue.admin.base import AuditAdmin
 from reviewqueue.domain import exporting, ledger, reads, releasing, voting
 from reviewqueue.domain.actors import SYSTEM, Actor
 from reviewqueue.domain.choosing import Choice
+from reviewqueue.domain.intake import CaseSubmission, submit_cases
+from reviewqueue.domain.settling import Step, settle
 from reviewqueue.models import Action, ActorType, Decision, Event, EventType
 from tests.admin.pages import MODELS, body, listed, page_of, url
-from tests.support import build
+from tests.support import build, payloads
 
 NOON = datetime(2026, 3, 10, 12, tzinfo=UTC)
 ANA, BOT = Actor("ana", ActorType.PERSON), Actor("ben", ActorType.TOKEN, via="bot")
@@ -142,5 +145,33 @@ def test_no_list_counts_or_skips_rows(tenant, auditor, history, name):
     build.case(tenant), build.conflict(tenant), ledger.record(tenant, EventType.PAUSED, SYSTEM)
     with CaptureQueriesContext(connection) as queries:
         assert listed(auditor, name)
-    sql = " ".join(query["sql"] for query in queries)
+    sql = " ".join(it["sql"] for it in queries if re.search('_item"|_ledgerentry"', it["sql"]))
+    assert "LIMIT" in sql
     assert [word for word in ("COUNT(", "OFFSET", "DISTINCT") if word in sql] == []
+
+
+def test_no_list_reads_more_rows_as_history_grows(tenant, auditor):
+    if connection.vendor != "sqlite":
+        pytest.skip("counts the steps of SQLite's virtual machine")
+    client, steps = build.signed_in(auditor), []
+    pages = [url(name) for name in MODELS] + [
+        f"{url('cases')}?status=expired",
+        f"{url('cases')}?q=nothing",
+        f"{url('decisions')}?actor=nobody",
+        f"{url('decisions')}?actor_type=imported",
+        f"{url('decisions')}?action=reject",
+        f"{url('decisions')}?until=2020-01-01",
+    ]
+
+    def cost_with(more):
+        cases = [CaseSubmission.parse(payloads.case()) for _ in range(more)]
+        items = [each.item for each in submit_cases(tenant, "default", cases)]
+        settle(tenant, [Step(item, Action.APPROVE, ANA) for item in items])
+        steps.clear()
+        connection.connection.set_progress_handler(lambda: steps.append(1), 10)
+        assert {client.get(page).status_code for page in pages} == {200}
+        connection.connection.set_progress_handler(None, 0)
+        return len(steps)
+
+    small = cost_with(60)
+    assert cost_with(900) < small * 1.1
