@@ -83,6 +83,15 @@ def test_an_answer_that_is_not_http_is_a_broken_connection(receiver, said):
     assert post(receiver.url) == Answer(problem="unreachable")
 
 
+@pytest.mark.usefixtures("receiver")
+def test_a_closed_port_and_an_impossible_name_are_told_apart():
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        assert post(f"http://127.0.0.1:{closed.getsockname()[1]}/").problem == "unreachable"
+    # A label this long is refused before any name server is asked.
+    assert post(f"https://{'a' * 64}.localhost/").problem == "unknown_host"
+
+
 @pytest.fixture
 def certificate(tmp_path):
     """A file with a key and its self-signed certificate for localhost."""

@@ -67,6 +67,7 @@ def _past_target(news: News) -> None:
         if target := news.tenant.response_target(priority):
             name, cutoff = priority.slug, news.now - target
             late = news.tenant.items.pending().filter(
+                kind__in=Kind,  # makes this a range of the index by arrival
                 priority=priority,
                 created_at__gt=news.advance(name, cutoff),
                 created_at__lte=cutoff,

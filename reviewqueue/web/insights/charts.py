@@ -5,8 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
 MOST_LABELS = 4  # along the bottom, which is what fits on a phone
 GAP = 0.2  # of each period's width
+RECT = '<rect class="tone-{}" x="{}%" y="{}%" width="{}%" height="{}%"><title>{}</title></rect>'
 
 
 @dataclass(frozen=True)
@@ -17,6 +21,12 @@ class Box:
     title: str
     y: float = 0
     height: float = 100
+
+    @property
+    def svg(self) -> SafeString:
+        """Not a template, because a page has hundreds."""
+        place = (f"{each:.2f}" for each in (self.x, self.y, self.width, self.height))
+        return format_html(RECT, self.tone, *place, self.title)
 
 
 @dataclass(frozen=True)
