@@ -8,8 +8,8 @@ function enliven(root) {
   for (const time of root.querySelectorAll("time[data-absolute]")) {
     time.textContent = brief.format(new Date(time.dateTime));
   }
-  for (const button of root.querySelectorAll("[data-seconds]")) {
-    setTimeout(() => button.remove(), button.dataset.seconds * 1000);
+  for (const passing of [root, ...root.querySelectorAll("[data-seconds]")]) {
+    if (passing.dataset?.seconds) setTimeout(() => passing.remove(), passing.dataset.seconds * 1000);
   }
 }
 enliven(document);
