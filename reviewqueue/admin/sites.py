@@ -2,8 +2,12 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, cast
 
+from allauth.account.authentication import get_authentication_records
+from allauth.mfa.utils import is_mfa_enabled
+from django.contrib import messages
 from django.contrib.admin import AdminSite
 from django.contrib.auth.decorators import login_required
+from django.contrib.auth.views import redirect_to_login
 from django.db.models import OuterRef, Subquery
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -20,6 +24,19 @@ def auditor_of(request: HttpRequest) -> User:
     return cast(User, request.user)
 
 
+def _second_step(request: HttpRequest) -> HttpResponse | None:
+    """The lists mix tenants, so one that requires two-step sign-in requires it for them all."""
+    user = auditor_of(request)
+    if not access.audited_by(user).filter(totp_required=True).exists():
+        return None
+    enabled, shown = is_mfa_enabled(user), get_authentication_records(request, user)
+    if enabled and any(each["method"] == "mfa" for each in shown):
+        return None
+    messages.warning(request, "A tenant that you audit requires two-step sign-in.")
+    way = "mfa_reauthenticate" if enabled else "mfa_activate_totp"
+    return redirect_to_login(request.get_full_path(), way)
+
+
 class AuditSite(AdminSite):
     def has_permission(self, request: HttpRequest) -> bool:
         return request.user.is_authenticated and access.audits(request.user)
@@ -33,7 +50,7 @@ class AuditSite(AdminSite):
         def guarded(request: HttpRequest, **kwargs: Any) -> Any:
             if not self.has_permission(request):
                 raise Http404
-            return read_only(request, **kwargs)
+            return _second_step(request) or read_only(request, **kwargs)
 
         return guarded
 

@@ -3,8 +3,10 @@ from django.urls import reverse
 
 from reviewqueue.domain import routing
 from reviewqueue.models import Auditor, LedgerEntry, Tenant, User
+from tests.accounts.test_second_step import ACTIVATE, activate
 from tests.admin.pages import MODELS, body, listed, page_of, url
 from tests.support import build
+from tests.support.team import sign_in, totp_code, with_password
 
 SECRET = "penicillin"
 
@@ -75,6 +77,15 @@ def test_a_password_posted_to_the_admin_signs_nobody_in(client, db):
     User.objects.create_superuser("root", password="correct horse")
     client.post(reverse("admin:login"), {"username": "root", "password": "correct horse"})
     assert "_auth_user_id" not in client.session
+
+
+def test_a_tenant_that_requires_two_steps_requires_them_here(tenant, auditor):
+    client, page = sign_in(with_password(auditor).username), url("decisions")
+    Tenant.objects.update(totp_required=True)
+    assert client.get(page).url.startswith(ACTIVATE)
+    key = activate(client)
+    assert client.post(client.get(page).url, {"code": totp_code(key)}).url == page
+    assert client.get(page).status_code == 200
 
 
 def test_a_superuser_can_add_change_and_delete_nothing(pages, superuser):
