@@ -76,8 +76,7 @@ class Caller:
 
     def _reach(self, tenant_id: str | None) -> list[Tenant]:
         if tenant_id not in self._tenants:  # a batch asks once for each of its items
-            named = Q(public_id=tenant_id) if tenant_id else Q()
-            self._tenants[tenant_id] = list(tokens.reach(self.token).filter(named))
+            self._tenants[tenant_id] = tokens.reached(self.token, tenant_id)
         return self._tenants[tenant_id]
 
 

@@ -6,10 +6,14 @@ from datetime import UTC, datetime
 from operator import attrgetter
 from typing import Any
 
+from django.db.models import QuerySet
+
 from reviewqueue.domain import digests
 from reviewqueue.domain.actors import Actor
 from reviewqueue.domain.locking import locked
 from reviewqueue.models import Action, EventType, Item, LedgerEntry, Note, Tenant
+from reviewqueue.models.inserting import insert
+from reviewqueue.models.prepared import Prepared
 
 GENESIS = "0" * 64
 
@@ -83,8 +87,9 @@ def append(tenant: Tenant, drafts: Sequence[Draft]) -> list[LedgerEntry]:
     for each in drafts:
         each.entry.sequence = sequence = sequence + 1
         each.entry.hash = previous = chain_hash(previous, tenant, each.entry)
-    entries = LedgerEntry.objects.bulk_create(each.entry for each in drafts)
-    Note.objects.bulk_create(each.note for each in drafts if each.note)
+    entries = [each.entry for each in drafts]
+    insert(entries)
+    insert([each.note for each in drafts if each.note])
     return entries
 
 
@@ -104,8 +109,13 @@ def record(
 
 def head(tenant: Tenant) -> tuple[int, str]:
     """The sequence number and hash of the newest entry."""
-    newest = tenant.ledger.order_by("-sequence").values_list("sequence", "hash").first()
-    return newest or (0, GENESIS)
+    return next(iter(_newest.rows(tenant)), (0, GENESIS))
+
+
+@Prepared
+def _newest(tenant: Tenant) -> QuerySet[LedgerEntry, tuple[int, str]]:
+    entries = LedgerEntry.objects.filter(tenant=tenant).order_by("-sequence")
+    return entries.values_list("sequence", "hash")[:1]
 
 
 def chain_hash(previous: str, tenant: Tenant, entry: LedgerEntry) -> str:

@@ -11,6 +11,7 @@ from contextvars import ContextVar
 from django.db import transaction
 from django.db.models import QuerySet
 
+from reviewqueue.domain import turns
 from reviewqueue.domain.refusals import NotFound
 from reviewqueue.models import Item, Tenant
 from reviewqueue.models.prepared import Prepared
@@ -21,7 +22,7 @@ _held: ContextVar[Tenant | None] = ContextVar("locked_tenant", default=None)
 @contextmanager
 def locked(tenant_id: int) -> Iterator[Tenant]:
     """A transaction holding the tenant's lock. Yields the tenant as it is now. May be nested."""
-    with transaction.atomic():
+    with turns.to_write(), transaction.atomic():
         tenant = _held.get()
         if tenant is None or tenant.pk != tenant_id:
             (tenant,) = _lock.objects(tenant_id)

@@ -14,6 +14,7 @@ from reviewqueue.domain.actors import Actor
 from reviewqueue.domain.locking import locked
 from reviewqueue.domain.refusals import Forbidden, Invalid
 from reviewqueue.models import EventType, Scope, Tenant, Token
+from reviewqueue.models.prepared import Prepared
 
 USE_RECORDED_EVERY = timedelta(minutes=1)  # or every read would be a write
 OWN_WORK_WARNING = "With both submit and decide, this token can approve its own work."
@@ -59,10 +60,10 @@ def revoke_in(tenant: Tenant, token: Token, *, by: Actor) -> None:
     if token.all_tenants:
         raise Forbidden("This token is for every tenant, so only the operator can revoke it.")
     with locked(tenant.pk):
-        reached = list(reach(token))
-        if reached == [tenant]:
+        tenants = list(reach(token))
+        if tenants == [tenant]:
             revoke(token, by=by)
-        elif tenant in reached:
+        elif tenant in tenants:
             token.tenants.remove(tenant)
             _record(token, EventType.TOKEN_REVOKED, by, [tenant])
 
@@ -75,7 +76,9 @@ def reaching(tenant: Tenant) -> QuerySet[Token]:
 
 
 def find(secret: str) -> Token:
-    return Token.objects.get(digest=_digest(secret))
+    if token := _by_digest.first(_digest(secret)):
+        return token
+    raise Token.DoesNotExist
 
 
 def authenticate(secret: str) -> Token | None:
@@ -93,6 +96,33 @@ def authenticate(secret: str) -> Token | None:
 
 def reach(token: Token) -> QuerySet[Tenant]:
     return Tenant.objects.all() if token.all_tenants else Tenant.objects.filter(tokens=token)
+
+
+def reached(token: Token, public_id: str | None) -> list[Tenant]:
+    """The token's tenants, or the one of them with this id. Every API call asks this."""
+    if token.all_tenants:
+        return _named.objects(public_id) if public_id else list(reach(token))
+    return _named_by.objects(token, public_id) if public_id else _listed_by.objects(token)
+
+
+@Prepared
+def _by_digest(digest: str) -> QuerySet[Token]:
+    return Token.objects.filter(digest=digest)
+
+
+@Prepared
+def _named(public_id: str) -> QuerySet[Tenant]:
+    return Tenant.objects.filter(public_id=public_id)
+
+
+@Prepared
+def _named_by(token: Token, public_id: str) -> QuerySet[Tenant]:
+    return Tenant.objects.filter(tokens=token, public_id=public_id)
+
+
+@Prepared
+def _listed_by(token: Token) -> QuerySet[Tenant]:
+    return Tenant.objects.filter(tokens=token)
 
 
 def _record(token: Token, event: EventType, by: Actor, tenants: Iterable[Tenant]) -> None:

@@ -16,6 +16,7 @@ from reviewqueue.domain.settling import mark_changed
 from reviewqueue.domain.shapes import dig_id
 from reviewqueue.domain.webhooks import outbox
 from reviewqueue.models import Adjudication, Item, Kind, Line, Priority, Tenant, Vote
+from reviewqueue.models.inserting import insert
 
 
 def submit_adjudications(
@@ -86,9 +87,9 @@ class _Batch:
         new = [change.line for change in self.changes.values() if change.line.pk is None]
         for change in self.changes.values():
             (_open if change.line.pk is None else _update)(change)
-        Item.objects.bulk_create([line.item for line in new])
-        Line.objects.bulk_create(new)
-        Adjudication.objects.bulk_create(row for each in self.changes.values() for row in each.rows)
+        insert([line.item for line in new])
+        insert(new)
+        insert([row for each in self.changes.values() for row in each.rows])
         outbox.created(self.tenant, [line.item for line in new])
 
     def _key(self, each: AdjudicationSubmission) -> str:

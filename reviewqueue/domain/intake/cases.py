@@ -1,8 +1,9 @@
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
 from uuid import uuid4
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from reviewqueue.domain import digests, mirroring
@@ -13,6 +14,8 @@ from reviewqueue.domain.refusals import Conflict, Erased, Invalid, Refusal
 from reviewqueue.domain.shapes import dig_id, dig_number
 from reviewqueue.domain.webhooks import outbox
 from reviewqueue.models import Case, Item, Kind, Priority, Tenant
+from reviewqueue.models.inserting import insert
+from reviewqueue.models.prepared import Prepared
 
 
 def submit_cases(
@@ -25,21 +28,31 @@ def submit_cases(
     named = {id_ for each in submissions for id_ in (each.case_id, each.retry_of) if id_}
     with locked(tenant.pk) as tenant:
         bridges = mirroring.bridges(tenant, producer, {each.bridge for each in submissions})
-        stored = tenant.items.filter(kind=Kind.CASE, public_id__in=named).select_related("case")
-        known = {item.public_id: item for item in stored} if named else {}
+        known = {item.public_id: item for item in _stored(tenant, named)}
         results: list[Receipt | Refusal] = []
         for item, submission in zip(items, submissions, strict=True):
-            item.bridge = bridges.get(submission.bridge)
+            if submission.bridge:
+                item.bridge = bridges[submission.bridge]
             try:
                 results.append(_admit(item, known))
             except Refusal as refusal:
                 results.append(refusal)
         new = [each.item for each in results if isinstance(each, Receipt) and each.created]
-        cases = [item.case for item in new]
-        Item.objects.bulk_create(new)
-        Case.objects.bulk_create(cases)
+        insert(new)
+        insert([item.case for item in new])
         outbox.created(tenant, new)
     return results
+
+
+def _stored(tenant: Tenant, ids: set[str]) -> Iterable[Item]:
+    if len(ids) <= 1:  # as in every call but a batch
+        return [item for id_ in ids for item in _one.objects(tenant, id_)]
+    return tenant.items.filter(kind=Kind.CASE, public_id__in=ids).select_related("case")
+
+
+@Prepared
+def _one(tenant: Tenant, public_id: str) -> QuerySet[Item]:
+    return Item.objects.filter(tenant=tenant, kind=Kind.CASE, public_id=public_id)
 
 
 def _build(tenant: Tenant, producer: str, submission: CaseSubmission, now: datetime) -> Item:
