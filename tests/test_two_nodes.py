@@ -125,11 +125,10 @@ def test_every_item_is_settled_once_and_every_event_delivered(tmp_path):
         killed = threading.Event()
         receiver.answer = lambda _: killed.wait(60)
         victim.wait()
-        survivor.launch()
         with victim.api(tenant.token()) as api:
             api.post("/cases", json=payloads.case("p0-0", case_id="p0-0")).raise_for_status()
         eventually(lambda: receiver.posts)
-        survivor.wait()
+        survivor.start()
 
         stop, pool = threading.Event(), stack.enter_context(ThreadPoolExecutor(8))
         stack.callback(stop.set)

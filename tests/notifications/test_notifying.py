@@ -10,7 +10,6 @@ from reviewqueue.domain import mirroring
 from reviewqueue.domain.notifications.notifying import Notifier
 from reviewqueue.models import Bridge, Item, Tenant, Watch
 from tests.support import build
-from tests.support.site import Site, eventually
 from tests.webhooks.receiver import Receiver
 
 ACME = "http://127.0.0.1:8000/t/acme/"
@@ -168,15 +167,3 @@ def test_a_url_that_apprise_does_not_know_fails_the_checks_unquoted(chat, settin
 
     assert problem == "Entry 2 of REVIEWQUEUE_NOTIFY is not a URL that apprise knows."
     assert "hunter2" not in caplog.text
-
-
-def critical_case():
-    build.case(build.tenant("acme"), priority="critical")
-
-
-def test_serve_notifies_the_channels_in_its_environment(chat, tmp_path):
-    with Site(tmp_path, REVIEWQUEUE_NOTIFY=f"acme={url_of(chat)}?method=post") as site:
-        site.run(critical_case)
-        site.start()
-        (post,) = eventually(lambda: chat.posts)
-    assert post.json["message"] == f"A critical item arrived: {site.url}/t/acme/items/1/"

@@ -1,19 +1,40 @@
-"""Webhooks from a real `serve`."""
+"""Webhooks and notifications from a real `serve`."""
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.support import payloads
+from tests.support import build, payloads
 from tests.support.browser import accessibility_violations, scrolls_sideways
 from tests.support.site import Site, eventually
 from tests.webhooks.receiver import Receiver
 from tests.webhooks.support import add_inside
 
 
+def critical_case():
+    build.case(build.tenant("acme"), priority="critical")
+
+
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    with Site(tmp_path_factory.mktemp("site"), REVIEWQUEUE_WEBHOOK_NETWORKS="127.0.0.1") as site:
+def chat():
+    with Receiver() as receiver:
+        yield receiver
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory, chat):
+    with Site(
+        tmp_path_factory.mktemp("site"),
+        REVIEWQUEUE_WEBHOOK_NETWORKS="127.0.0.1",
+        REVIEWQUEUE_NOTIFY=f"acme=json://127.0.0.1:{chat.server_port}/?method=post",
+        no_proxy="127.0.0.1",
+    ) as site:
+        site.run(critical_case)  # now, to be found by the worker's first look
         yield site.start()
+
+
+def test_the_channels_in_the_environment_are_notified(site, chat):
+    (post,) = eventually(lambda: chat.posts)
+    assert post.json["message"] == f"A critical item arrived: {site.url}/t/acme/items/1/"
 
 
 def test_a_receiver_that_hangs_delays_no_other_nor_the_sweep(site):

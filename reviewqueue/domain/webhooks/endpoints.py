@@ -136,7 +136,7 @@ def _check_host(host: str, *, encrypted: bool) -> None:
 
 
 def _record(webhook: Webhook, event: EventType, by: Actor, **detail: Any) -> None:
-    """Keeps the tenant's flag true, too. Of the address, the ledger gets only the host."""
+    """Of the address, the ledger gets only the host."""
     tenant = webhook.tenant
     host = urlsplit(webhook.url).hostname
     ledger.record(tenant, event, by, webhook=webhook.pk, host=host, **detail)
