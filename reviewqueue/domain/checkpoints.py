@@ -53,7 +53,7 @@ def read(file: IO[bytes]) -> list[Checkpoint]:
     if len(content := file.read(LARGEST_FILE + 1)) > LARGEST_FILE:
         raise Invalid("checkpoint", "a file of checkpoints can be at most 1 MB")
     try:
-        lines = content.decode("utf-8-sig").split("\n")
+        lines = [line.decode("utf-8-sig") for line in content.splitlines()]
     except UnicodeDecodeError:
         raise Invalid("checkpoint", "the file is not UTF-8 text: save it as UTF-8") from None
     found = [_parse_line(number, line) for number, line in enumerate(lines, 1) if line.strip()]

@@ -39,7 +39,7 @@ def record(tenant: Tenant, what: str, period: Period, *, by: Actor, **detail: An
 
 
 def records(rows: QuerySet[Any], columns: Sequence[str]) -> list[Record]:
-    found = [row._asdict() for row in walking.rows(rows, *columns)]
+    found = [row._asdict() for row in walking.rows(rows, *columns, at_a_time=BATCH)]
     for name in (name for name in columns if name == "at" or name.endswith("_at")):
         for each in found:
             each[name] = each[name] and ledger.timestamp(each[name])

@@ -109,7 +109,8 @@ def record(
 
 def head(tenant: Tenant) -> tuple[int, str]:
     """The sequence number and hash of the newest entry."""
-    return next(iter(_newest.rows(tenant)), (0, GENESIS))
+    sequence, digest = next(iter(_newest.rows(tenant)), (0, GENESIS))
+    return sequence, digest
 
 
 @Prepared

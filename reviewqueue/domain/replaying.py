@@ -41,7 +41,7 @@ def bad_items(tenant: Tenant, first: int, last: int) -> Problems:
     batch = tenant.items.filter(pk__range=(first, last))
     history: History = defaultdict(list)
     entries = LedgerEntry.objects.filter(item__in=batch).order_by("sequence")
-    for entry in walking.rows(entries, *ENTRY):
+    for entry in walking.rows(entries, *ENTRY, at_a_time=walking.SMALL_ROWS):
         history[entry.item].append(entry)
     notes = _note_digests(batch)
     erased = False

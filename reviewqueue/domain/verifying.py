@@ -105,7 +105,7 @@ def _bad_links(tenant: Tenant, first: int, last: int) -> Iterator[tuple[int, str
     entries = tenant.ledger.filter(sequence__range=(first, last)).order_by("sequence", "pk")
     columns = ("at", *ledger.HASHED_FIELDS, "hash", "item__tenant")
     expected, previous = first, ledger.hash_at(tenant, first - 1)
-    for entry in walking.rows(entries, *columns):
+    for entry in walking.rows(entries, *columns, at_a_time=walking.SMALL_ROWS):
         if entry.sequence < max(expected, 1):
             yield entry.sequence, "was inserted"
         elif entry.sequence > expected or previous is None:

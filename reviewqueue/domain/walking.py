@@ -15,7 +15,9 @@ from pydantic_core import from_json
 
 from reviewqueue.models.fields import ExactJSONField
 
-IN_MEMORY = 40  # rows, each of which can hold megabytes
+# How many rows to fetch at a time. On PostgreSQL each fetch is a round trip.
+LARGE_ROWS = 50  # each can hold megabytes
+SMALL_ROWS = 2500
 
 
 def keys(queryset: QuerySet[Any], column: str, size: int) -> Iterator[list[int]]:
@@ -26,7 +28,7 @@ def keys(queryset: QuerySet[Any], column: str, size: int) -> Iterator[list[int]]
         remaining = ordered.filter(**{f"{column}__gt": batch[-1]})
 
 
-def rows(queryset: QuerySet[Any], *columns: str) -> Iterator[Any]:
+def rows(queryset: QuerySet[Any], *columns: str, at_a_time: int = LARGE_ROWS) -> Iterator[Any]:
     """Named tuples. `case__context` is named `context`, so that one can stand in for a model.
 
     The ORM converts a value at a time, which at a million items takes longer than the hashing.
@@ -38,7 +40,7 @@ def rows(queryset: QuerySet[Any], *columns: str) -> Iterator[Any]:
     make = _row_class(columns)._make
     with connection.chunked_cursor() as cursor:
         cursor.execute(sql, params)
-        while chunk := cursor.fetchmany(IN_MEMORY):
+        while chunk := cursor.fetchmany(at_a_time):
             converted = [
                 map(convert, column) if convert else column
                 for convert, column in zip(converters, zip(*chunk, strict=True), strict=True)
