@@ -21,6 +21,4 @@ def _at_the_public_url(environ: dict[str, Any], start_response: Any) -> Iterable
     return _django(environ, start_response)
 
 
-application = wrap_wsgi_with_proxy_headers(  # type: ignore[no-untyped-call]
-    _at_the_public_url, settings.TRUSTED_PROXIES
-)
+application = wrap_wsgi_with_proxy_headers(_at_the_public_url, settings.TRUSTED_PROXIES)

@@ -60,7 +60,8 @@ def _of_the_queues() -> Iterator[Metric]:
             sample
             for priority in Priority
             for sample in _by_tenant(
-                CappedCount(pending.filter(priority=priority).in_queue_order()),
+                # Given an equality, PostgreSQL may walk the whole table by id.
+                CappedCount(pending.filter(priority__range=(priority, priority)).in_queue_order()),
                 priority=priority.slug,
             )
         ],

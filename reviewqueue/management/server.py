@@ -1,5 +1,6 @@
 """The production web server."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -27,6 +28,7 @@ EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}  # noqa: S104 (each with i
 
 def run(host: str, port: int, workers: int) -> None:
     _allow_more_files()
+    gc.freeze()
     Granian(
         "reviewqueue.management.server:load",
         factory=True,
@@ -76,6 +78,7 @@ def load() -> Any:
     get_resolver().check()  # imports every view now, not during someone's first request
     threading.Thread(target=_end_with_parent, daemon=True).start()
     _end_long_polls_on_a_signal()
+    gc.freeze()  # what is loaded by now stays, so no collection need walk it, not even at exit
     return application
 
 

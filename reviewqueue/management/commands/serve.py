@@ -25,6 +25,7 @@ def positive(text: str) -> int:
 
 class Command(BaseCommand):
     help = "Migrate the database, then serve the pages and the API and do the background work."
+    requires_system_checks = []  # they would load every view into a process that serves none
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--host", default="127.0.0.1")
