@@ -45,6 +45,7 @@ class Tenant(models.Model):
     auditors_read_notes = models.BooleanField(default=False)
     totp_required = models.BooleanField(default=False)
     paused = models.BooleanField(default=False)
+    has_webhooks = models.BooleanField(default=False)  # saves most tenants a query on each change
     # Both by priority: {"critical": 2} people, and {"high": 3600} seconds.
     approvals = ExactJSONField(default=dict, blank=True)
     response_targets = ExactJSONField(default=dict, blank=True)

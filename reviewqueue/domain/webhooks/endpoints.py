@@ -136,7 +136,9 @@ def _check_host(host: str, *, encrypted: bool) -> None:
 
 
 def _record(webhook: Webhook, event: EventType, by: Actor, **detail: Any) -> None:
-    """Of the address, the ledger gets only the host."""
+    """Keeps the tenant's flag true, too. Of the address, the ledger gets only the host."""
     tenant = webhook.tenant
+    tenant.has_webhooks = tenant.webhooks.filter(enabled=True).exists()
+    tenant.save(update_fields=["has_webhooks"])
     host = urlsplit(webhook.url).hostname
     ledger.record(tenant, event, by, webhook=webhook.pk, host=host, **detail)

@@ -42,8 +42,9 @@ def test(webhook: Webhook) -> Message:
 
 
 def _write(tenant: Tenant, payloads: Iterable[Payload]) -> None:
-    if not (webhooks := tenant.webhooks.filter(enabled=True).values_list("pk", "topics")):
+    if not tenant.has_webhooks:
         return
+    webhooks = tenant.webhooks.filter(enabled=True).values_list("pk", "topics")
     Message.objects.bulk_create(
         Message(webhook_id=pk, topic=payload["type"], payload=payload)
         for payload in payloads
