@@ -104,4 +104,4 @@ def _last_cursor(slug: str) -> str:
     from reviewqueue.models import Item
 
     queue = Item.objects.filter(tenant__slug=slug).pending().in_queue_order()
-    return paging.cursor_at(queue.reverse()[measuring.PAGE], ["-priority", "id"])
+    return paging.cursor_at(queue.reverse()[measuring.PAGE], queue.QUEUE_ORDER)

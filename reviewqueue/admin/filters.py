@@ -10,9 +10,9 @@ from django.http import QueryDict
 
 from reviewqueue.admin.selections import Position, Selection
 from reviewqueue.domain.formats import Format
-from reviewqueue.domain.periods import HiddenTimeField, PeriodForm
 from reviewqueue.models import ActorType, Adjudication, Item, Tenant
 from reviewqueue.models.fields import ID_LENGTH
+from reviewqueue.web.periods import HiddenTimeField, PeriodForm
 
 Choices = Sequence[tuple[str, str]]
 ANY = ("", "Any")

@@ -2,12 +2,8 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, cast
 
-from allauth.account.authentication import get_authentication_records
-from allauth.mfa.utils import is_mfa_enabled
-from django.contrib import messages
 from django.contrib.admin import AdminSite
 from django.contrib.auth.decorators import login_required
-from django.contrib.auth.views import redirect_to_login
 from django.db.models import OuterRef, Subquery
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -17,6 +13,7 @@ from django.views.decorators.http import require_safe
 
 from reviewqueue.domain import access
 from reviewqueue.models import LedgerEntry, User, Verification
+from reviewqueue.web.accounts import second_step
 
 
 def auditor_of(request: HttpRequest) -> User:
@@ -26,15 +23,8 @@ def auditor_of(request: HttpRequest) -> User:
 
 def _second_step(request: HttpRequest) -> HttpResponse | None:
     """The lists mix tenants, so one that requires two-step sign-in requires it for them all."""
-    user = auditor_of(request)
-    if not access.audited_by(user).filter(totp_required=True).exists():
-        return None
-    enabled, shown = is_mfa_enabled(user), get_authentication_records(request, user)
-    if enabled and any(each["method"] == "mfa" for each in shown):
-        return None
-    messages.warning(request, "A tenant that you audit requires two-step sign-in.")
-    way = "mfa_reauthenticate" if enabled else "mfa_activate_totp"
-    return redirect_to_login(request.get_full_path(), way)
+    required = access.audited_by(auditor_of(request)).filter(totp_required=True).exists()
+    return second_step.detour(request) if required else None
 
 
 class AuditSite(AdminSite):

@@ -135,7 +135,8 @@ class AdjudicationOut(ItemOut):
             line = item.line
             out.agent_id, out.subject, out.predicate = line.agent_id, line.subject, line.predicate
             rows: Sequence[Adjudication] = lines.open_rows(item) or [row]
-            out.incumbent_value = dig(lines.side_to_beat(line, rows), "fact", "value")
+            rival = lines.other_incumbents(line, rows).get(row.pk) or lines.side_to_beat(line, rows)
+            out.incumbent_value = dig(rival, "fact", "value")
             out.standing, out.can_supersede = line.standing or None, line.can_supersede
             out.challenger_value, out.request_payload = row.challenger_value, row.payload or None
         return out

@@ -23,10 +23,13 @@ class Choice:
 
 def offered(item: Item) -> list[Transition]:
     """The choices for this item. A producer may narrow a case's, but never rule out rejection."""
+    always = {Action.REJECT}
+    if item.is_case and content.case_of(item).edited_text:
+        always.add(Action.APPROVE)  # or a quorum could never agree to an edit
     return [
         each
         for each in transitions.choices(item.kind)
-        if each.action == Action.REJECT or _producer_allows(item, each.action)
+        if each.action in always or _producer_allows(item, each.action)
     ]
 
 

@@ -20,6 +20,9 @@ class Outcome:
 def decide(item: Item, choice: Choice, *, by: Actor, key: str = "") -> Outcome:
     with current(item) as item:
         if earlier := repeated(item, choice.action, by, key):
+            winner = choosing.winner(item, choice)
+            if earlier.detail.get("winner") != (winner and winner.handle_id):
+                raise KeyReused
             return _replay(item, earlier)
         transition = choosing.check(item, choice)
         # A token can name any reviewer, so it never counts towards a quorum.

@@ -6,9 +6,8 @@ Such a row names an incumbent that may be dead. The reviewer must see the claim 
 from typing import Any
 
 from reviewqueue.domain import lines
-from reviewqueue.domain.shapes import dig, dig_id
+from reviewqueue.domain.shapes import dig_id
 from reviewqueue.models import Adjudication, Delivery, Line, Status
-from reviewqueue.models.fields import to_json
 
 Claim = dict[str, Any]
 
@@ -18,18 +17,19 @@ def set_standing(
 ) -> None:
     """`reported` is the bridge's word: a claim, {} for "the row's own", or None for silence."""
     live = _live_claim(first, previous, reported)
-    line.standing = {} if not live or _same(live, first.incumbent) else live
+    line.standing = {} if not live or lines.same(live, first.incumbent) else live
     line.standing_ref = dig_id(line.standing, "claim_ref")
+    line.item.priority = max([line.item.priority, *lines.criticalities(line.standing)])
 
 
 def revise_standing(line: Line, reported: Claim) -> bool:
     """Take in a bridge's newer report. Returns whether the side to beat is now another."""
     before = line.standing
-    if _same(before, reported):
+    if lines.same(before, reported):
         return False
     earlier = Line.objects.filter(key=line.key, item__lt=line.pk).select_related("item")
     set_standing(line, lines.open_rows(line.item)[0], earlier.order_by("item").last(), reported)
-    if _same(before, line.standing):
+    if lines.same(before, line.standing):
         line.standing = before  # to the letter, because the item's digest covers it
         return False
     return True
@@ -42,15 +42,11 @@ def _live_claim(first: Adjudication, previous: Line | None, reported: Claim | No
     if item.status not in {Status.AFFIRMED, Status.DENIED} or item.delivery == Delivery.FAILED:
         return reported
     rows = lines.open_rows(item)
-    refs = {ref for row in rows for ref in (row.incumbent_ref, row.challenger_ref) if ref}
-    # While the last verdict is on its way, we know what will stand and the engine does not.
-    if item.delivery == Delivery.WAITING or (reported is None and first.incumbent_ref in refs):
+    ballot = [previous.standing, *(c for row in rows for c in (row.incumbent, row.challenger))]
+    if not any(lines.same(first.incumbent, claim) for claim in ballot):
+        return reported  # the last verdict says nothing of this row's incumbent
+    # While that verdict is on its way, we know what will stand and the engine does not. After it,
+    # only a ref shows that the incumbent is the dead claim and not a new one of the same value.
+    if item.delivery == Delivery.WAITING or (reported is None and first.incumbent_ref):
         return lines.winning_claim(previous, rows)
     return reported
-
-
-def _same(one: Claim, other: Claim) -> bool:
-    def identity(claim: Claim) -> tuple[bool, str, str]:
-        return bool(claim), dig_id(claim, "claim_ref"), to_json(dig(claim, "fact", "value"))
-
-    return identity(one) == identity(other)

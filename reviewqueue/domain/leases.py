@@ -39,6 +39,8 @@ def take(member: Membership, item: Item) -> bool:
     decidable = item.is_pending and not item.held and not item.overdue
     if not (open_to_member and decidable) or item.leased_to_another(member.user):
         return False
+    if _waits_for_others(item, member.user):
+        return False
     _lease(item, member.user)
     return True
 
@@ -113,6 +115,14 @@ def _undecided(tenant: Tenant, now: datetime) -> ItemQuerySet:
 @Prepared
 def _leased(tenant: Tenant, user: User) -> QuerySet[Item, tuple[int]]:
     return Item.objects.filter(tenant=tenant, leased_to=user).values_list("pk")
+
+
+def _waits_for_others(item: Item, user: User) -> bool:
+    """A voter who looks again must not keep the item from the next one."""
+    if item.tenant.approvals_needed(item.priority) == 1 or item.disputed:
+        return False
+    voted = item.votes.filter(user=user, state=Vote.State.COUNTED)
+    return item.assignee_id != user.pk and voted.exists()
 
 
 def _lease(item: Item, user: User) -> None:

@@ -7,7 +7,9 @@ leaves the agent believing neither. Rows are always given in the order that they
 from collections.abc import Sequence
 from typing import Any
 
-from reviewqueue.models import Adjudication, Item, Line, Status, Verdict
+from reviewqueue.domain.shapes import dig, dig_id
+from reviewqueue.models import Adjudication, Item, Line, Priority, Status, Verdict
+from reviewqueue.models.fields import to_json
 
 
 def open_rows(item: Item) -> list[Adjudication]:
@@ -17,6 +19,22 @@ def open_rows(item: Item) -> list[Adjudication]:
 def side_to_beat(line: Line, rows: Sequence[Adjudication]) -> dict[str, Any]:
     """The claim that stands if every row is denied."""
     return line.standing or rows[0].incumbent
+
+
+def other_incumbents(line: Line, rows: Sequence[Adjudication]) -> dict[int, dict[str, Any]]:
+    """By row: the claim that it would overturn, where that is no other side of the line."""
+    shown = [line.standing, rows[0].incumbent, *(row.challenger for row in rows)]
+    known = set(map(_identity, shown))
+    return {row.pk: row.incumbent for row in rows if _identity(row.incumbent) not in known}
+
+
+def same(one: dict[str, Any], other: dict[str, Any]) -> bool:
+    return _identity(one) == _identity(other)
+
+
+def criticalities(*claims: Any) -> list[Priority]:
+    names = (dig_id(claim, "criticality").upper() for claim in claims)
+    return [Priority[name] for name in names if name in Priority.names]
 
 
 def verdicts(
@@ -43,6 +61,10 @@ def winning_claim(line: Line, rows: Sequence[Adjudication]) -> dict[str, Any]:
     """What the agent should believe, on a line that was affirmed or denied."""
     winner = winning_row(rows)
     return winner.challenger if winner else side_to_beat(line, rows)
+
+
+def _identity(claim: dict[str, Any]) -> tuple[bool, str, str]:
+    return bool(claim), dig_id(claim, "claim_ref"), to_json(dig(claim, "fact", "value"))
 
 
 def _path_to(winner: Adjudication, rows: Sequence[Adjudication]) -> set[int]:

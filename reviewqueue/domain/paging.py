@@ -13,6 +13,8 @@ from reviewqueue.domain.refusals import Invalid
 
 M = TypeVar("M", bound=Model)
 
+MADE_UP = "is not one that this list gave out"
+
 
 @dataclass(frozen=True)
 class Page(Generic[M]):
@@ -25,7 +27,10 @@ def page(rows: QuerySet[M], cursor: str, size: int) -> Page[M]:
     ordering = [str(column) for column in rows.query.order_by]
     found: list[M] = []
     for part in _after(rows, ordering, cursor) if cursor else [rows]:
-        found += part[: size + 1 - len(found)]
+        try:
+            found += part[: size + 1 - len(found)]
+        except OverflowError:  # a time or an id beyond what the database can hold
+            raise Invalid("cursor", MADE_UP) from None
         if len(found) > size:
             return Page(found[:size], cursor_at(found[size - 1], ordering))
     return Page(found, None)
@@ -46,5 +51,5 @@ def _after(rows: QuerySet[M], ordering: Sequence[str], cursor: str) -> list[Quer
             parts.append(rows.filter(**equal, **{f"{name}__{beyond}": str(value)}))
             equal[name] = str(value)
     except (RecursionError, TypeError, ValueError, ValidationError):
-        raise Invalid("cursor", "is not one that this list gave out") from None
+        raise Invalid("cursor", MADE_UP) from None
     return parts[::-1]

@@ -16,6 +16,7 @@ from reviewqueue.models import Item, ItemQuerySet, SearchEntry
 
 BATCH = 200
 BATCH_BYTES = 2**20
+ITEM_FIELDS = ("public_id", "request_id", "reason", "evidence_refs")
 TERM_LENGTH = 60
 QUERY_TERMS = 32
 VOCABULARY_BYTES = 900_000  # a tsvector holds 1 MB
@@ -48,10 +49,11 @@ def catch_up() -> int:
     # The slow part happens before the lock is taken.
     entries, versions, size = {}, {}, 0
     batch = stale.filter(pk__in=stale.values("pk")[:BATCH]).select_related("case", "line")
-    for item in batch.prefetch_related("adjudications").iterator(chunk_size=50):
+    batch = batch.only("tenant", "kind", "digest", *ITEM_FIELDS, "case", "line")
+    for item in batch.iterator(chunk_size=20):
         if item.tenant_id == tenant_id and size < BATCH_BYTES:
             text = "\n".join(_strings(_searchable(item)))
-            entries[item.pk] = SearchEntry(item=item, terms=_vocabulary(tenant_id, text))
+            entries[item.pk] = SearchEntry(pk=item.pk, terms=_vocabulary(tenant_id, text))
             versions[item.pk], size = item.digest, size + len(text)
     with locked(tenant_id):
         now = Item.objects.filter(pk__in=entries).values_list("pk", "digest", "erased_at")
@@ -63,7 +65,7 @@ def catch_up() -> int:
 
 
 def _searchable(item: Item) -> list[Any]:
-    ids = [item.public_id, item.request_id, item.reason, item.evidence_refs]
+    ids = [getattr(item, name) for name in ITEM_FIELDS]
     if item.is_case:
         case = item.case
         context = [case.context.get(name) for name in ("prompt", "original_text", "evidence")]

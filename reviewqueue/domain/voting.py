@@ -12,7 +12,7 @@ from reviewqueue.domain.locking import item_of, locked
 from reviewqueue.domain.refusals import Escalated, Forbidden, QuorumNeeded
 from reviewqueue.domain.settling import Step, cancel_votes, mark_changed, settle
 from reviewqueue.domain.transitions import TRANSITIONS
-from reviewqueue.models import Action, Item, Membership, Tenant, User, Vote
+from reviewqueue.models import Action, Item, Membership, Role, Tenant, User, Vote
 from reviewqueue.models.prepared import Prepared
 
 BATCH = 200
@@ -157,6 +157,10 @@ def _settles(vote: Vote) -> bool:
     vote.state = Vote.State.COUNTED
     vote.save(update_fields=["state"])
     item.held, item.assignee = False, None
-    item.disputed = item.escalated = not agreed
+    item.disputed = not agreed
+    # An escalation holds for as long as there is a manager who could still vote.
+    managers = item.tenant.memberships.deciding().filter(role=Role.MANAGER)
+    to_come = managers.exclude(user__in=counted(item).values("user"))
+    item.escalated = item.disputed or (item.escalated and to_come.exists())
     item.save(update_fields=["held", "assignee", "disputed", "escalated"])
     return False

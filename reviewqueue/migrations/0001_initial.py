@@ -1031,6 +1031,7 @@ class Migration(migrations.Migration):
                 (
                     "item",
                     models.ForeignKey(
+                        db_index=False,
                         on_delete=django.db.models.deletion.CASCADE,
                         related_name="votes",
                         to="reviewqueue.item",
@@ -1413,6 +1414,10 @@ class Migration(migrations.Migration):
                 fields=["id"],
                 name="verification_waiting",
             ),
+        ),
+        migrations.AddIndex(
+            model_name="vote",
+            index=models.Index(fields=["item", "user", "state"], name="vote_by_item"),
         ),
         migrations.AddIndex(
             model_name="vote",

@@ -37,6 +37,8 @@ class Bridge(models.Model):
 
 
 class ItemQuerySet(models.QuerySet["Item"]):
+    QUEUE_ORDER = ("-priority", "id")
+
     def pending(self) -> Self:
         return self.filter(status=Status.PENDING)
 
@@ -45,7 +47,7 @@ class ItemQuerySet(models.QuerySet["Item"]):
         return self.pending().filter(expires_at__lte=timezone.now(), held=False)
 
     def in_queue_order(self) -> Self:
-        return self.order_by("-priority", "id")
+        return self.order_by(*self.QUEUE_ORDER)
 
 
 class Item(models.Model):

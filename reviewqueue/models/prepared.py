@@ -3,8 +3,9 @@
 The ORM takes ten times longer to build one of these than the database takes to run it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
+from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from django.db import connection
@@ -21,31 +22,54 @@ class Prepared(Generic[M]):
 
     def __init__(self, build: Callable[..., QuerySet[M, Any]]) -> None:
         self._build = build
-        self._compiled: dict[str, tuple[type[M], str, tuple[Any, ...]]] = {}
+        self._compiled: dict[str, _Compiled[M]] = {}
 
     def objects(self, *values: Any) -> list[M]:
-        model, sql, params = self._bind(values)
-        return list(model._default_manager.raw(sql, params))
+        """Instances of the one model: it cannot `select_related`."""
+        query = self._query(values)
+        return [
+            query.model.from_db(connection.alias, query.names, row) for row in query.run(values)
+        ]
 
     def first(self, *values: Any) -> M | None:
         return next(iter(self.objects(*values)), None)
 
-    def rows(self, *values: Any) -> list[tuple[Any, ...]]:
-        """As the database driver gives them, so for numbers and text only."""
-        _, sql, params = self._bind(values)
-        return _fetch(sql, params)
+    def rows(self, *values: Any) -> list[Sequence[Any]]:
+        """For a `values_list`."""
+        return self._query(values).run(values)
 
     def count(self, *values: Any) -> int:
-        _, sql, params = self._bind(values)
-        return int(_fetch(f"SELECT COUNT(*) FROM ({sql}) AS counted", params)[0][0])  # noqa: S608
+        query = self._query(values)
+        sql = f"SELECT COUNT(*) FROM ({query.sql}) AS counted"  # noqa: S608
+        return int(_fetch(sql, query.bind(values))[0][0])
 
-    def _bind(self, values: tuple[Any, ...]) -> tuple[type[M], str, list[Any]]:
+    def _query(self, values: Sequence[Any]) -> "_Compiled[M]":
         if connection.vendor not in self._compiled:
             queryset = self._build(*map(_Placeholder, range(len(values))))
-            self._compiled[connection.vendor] = (queryset.model, *queryset.query.sql_with_params())
-        model, sql, params = self._compiled[connection.vendor]
-        bound = [_stored(values[p.index]) if isinstance(p, _Placeholder) else p for p in params]
-        return model, sql, bound
+            self._compiled[connection.vendor] = _Compiled(queryset)
+        return self._compiled[connection.vendor]
+
+
+class _Compiled(Generic[M]):
+    def __init__(self, queryset: QuerySet[M, Any]) -> None:
+        self.model = queryset.model
+        self._compiler = queryset.query.get_compiler(connection.alias)
+        self.sql, self._params = self._compiler.as_sql()
+        self._columns = [column for column, _, _ in self._compiler.select]
+        self._converters = self._compiler.get_converters(self._columns)
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [column.target.attname for column in self._columns]
+
+    def bind(self, values: Sequence[Any]) -> list[Any]:
+        return [
+            _stored(values[p.index]) if isinstance(p, _Placeholder) else p for p in self._params
+        ]
+
+    def run(self, values: Sequence[Any]) -> list[Sequence[Any]]:
+        rows = _fetch(self.sql, self.bind(values))
+        return list(self._compiler.apply_converters(rows, self._converters))
 
 
 class _Placeholder(Expression):

@@ -28,7 +28,7 @@ class Vote(models.Model):
         ROLE = "role", "you may no longer decide here"
 
     tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="votes", db_index=False)
-    item = models.ForeignKey(Item, models.CASCADE, related_name="votes")
+    item = models.ForeignKey(Item, models.CASCADE, related_name="votes", db_index=False)
     user = models.ForeignKey(User, models.PROTECT, related_name="votes", db_index=False)
     action = models.CharField(max_length=20, choices=Action)
     winner = models.ForeignKey(
@@ -51,6 +51,7 @@ class Vote(models.Model):
             )
         ]
         indexes = [
+            models.Index(fields=["item", "user", "state"], name="vote_by_item"),
             models.Index(fields=["state", "effective_at"], name="vote_due"),
             models.Index(fields=["user", "tenant", "state", "id"], name="vote_by_owner"),
         ]

@@ -32,6 +32,8 @@ VIEWS = {
     ),
     "all": ("All", Q()),
 }
+# Contested lines go by arrival: by last change, every item would be read to find the few.
+ORDERINGS = {"pending": ItemQuerySet.QUEUE_ORDER, "contested": ("-created_at", "-id")}
 _STATUSES = {name: label for name, (label, _) in VIEWS.items()} | dict(Status.choices)
 
 
@@ -77,9 +79,7 @@ class InboxFilters(forms.Form):
             items = items.filter(priority=Priority[data["priority"].upper()])
         if data["late"]:
             items = items.pending().filter(_past_target(self.tenant))
-        return (
-            items.in_queue_order() if status == "pending" else items.order_by("-updated_at", "-id")
-        )
+        return items.order_by(*ORDERINGS.get(status, ("-updated_at", "-id")))
 
 
 def _past_target(tenant: Tenant) -> Q:

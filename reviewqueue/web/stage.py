@@ -87,14 +87,17 @@ def _item_context(member: Membership, showing: Showing) -> dict[str, Any]:
         needed = item.tenant.approvals_needed(item.priority)
         own_vote = voting.counted(item).filter(user=member.user).first() if needed > 1 else None
         context |= {"needed": needed, "own_vote": own_vote}
-        if showing.leased and (own_vote is None or item.disputed):
-            context["choices"] = choosing.offered(item)
-            context["editable"] = choosing.editable(item)
-            context["waiting"] = counts.in_queue(item.tenant)
+        if showing.leased:
+            context |= {"leased": True, "waiting": counts.in_queue(item.tenant)}
+            if own_vote is None or item.disputed:
+                context |= {"choices": choosing.offered(item), "editable": choosing.editable(item)}
         elif item.held or item.overdue:
             context["blocked"] = notices.overtaken(member, item)
         elif item.leased_to_another(member.user):
             context["blocked"] = f"{item.leased_to} is reviewing this."
+        context["can_hand_over"] = "blocked" not in context and (
+            member.manages or not item.escalated
+        )
     if member.manages:
         context["withdrawable"] = deciding.withdrawable(item)
         context["releasable"] = transitions.allows(item, Action.RELEASE) and not item.mirrored

@@ -128,3 +128,15 @@ def test_a_full_batch_can_be_repeated_listed_expired_and_delivered(tenant, produ
 
     for path in ("/adjudications", "/cases", "/deliveries", "/decisions"):
         assert len(producer.get(path, limit=1000).json()["items"]) == 1000
+
+
+def test_a_key_is_not_replayed_for_another_winner(tenant, desk):
+    for name in ("Bob", "Carol"):
+        build.conflict(tenant, "Alice", name, handle_id=name)
+    body = {"reviewer_id": "ana", "action": "challenger", "version": 2}
+
+    answers = [
+        desk.post(f"/adjudications/{h}/decisions", body, key="k") for h in ("Bob", "Bob", "Carol")
+    ]
+
+    assert [each.status_code for each in answers] == [200, 200, 409]

@@ -159,3 +159,16 @@ def test_a_row_settled_elsewhere_leaves_its_line_and_the_last_one_settles_it(ten
 
     assert states == [(True, "pending"), (False, "pending"), (True, "settled_elsewhere")]
     assert build.fresh(item).delivery == ""
+
+
+def test_a_row_against_a_claim_that_the_last_verdict_did_not_cover_keeps_its_incumbent(tenant):
+    build.decided(build.conflict(tenant), "challenger")
+
+    assert side_to_beat(build.conflict(tenant, "Dave", "Erin")) == "Dave"
+
+
+def test_a_critical_side_to_beat_makes_a_latecomers_line_critical(tenant):
+    critical = {"challenger": {"criticality": "Critical"}}
+    build.decided(build.conflict(tenant, "none", "penicillin", sides=critical), "challenger")
+
+    assert build.conflict(tenant, "none", "pollen", priority="low").priority == Priority.CRITICAL

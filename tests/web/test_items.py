@@ -193,3 +193,13 @@ def test_private_pages_are_never_stored_and_run_no_inline_code(tenant, reviewer)
     assert response["Cache-Control"] == "no-store"
     assert "default-src 'none'" in response["Content-Security-Policy"]
     assert "unsafe" not in response["Content-Security-Policy"]
+
+
+def test_a_challenger_of_another_claim_shows_that_claim(tenant, reviewer):
+    for incumbent, challenger in (("Alice", "Bob"), ("Bob", "Carol"), ("Dave", "Erin")):
+        item = build.conflict(tenant, incumbent, challenger)
+
+    text = page(reviewer, item)
+
+    assert text.count("challenges another claim") == 1
+    assert "which stays unless you take it: Dave" in text

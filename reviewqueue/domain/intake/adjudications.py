@@ -7,7 +7,7 @@ from typing import Any
 from django.db.models import Max
 from django.utils import timezone
 
-from reviewqueue.domain import digests, latecomers, mirroring
+from reviewqueue.domain import digests, latecomers, lines, mirroring
 from reviewqueue.domain.intake.receipts import Receipt
 from reviewqueue.domain.intake.submissions import AdjudicationSubmission, LineReport
 from reviewqueue.domain.locking import locked
@@ -65,12 +65,12 @@ class _Batch:
         newest_pks = set(newest)
         # One object for each line, however many of the batch's rows lead to it.
         wanted = newest_pks | {row.item_id for row in self.rows.values()}
-        lines = {
+        found = {
             each.pk: each for each in Line.objects.filter(pk__in=wanted).select_related("item")
         }
         for row in self.rows.values():
-            row.item = lines[row.item_id].item
-        self.newest = {lines[pk].key: lines[pk] for pk in newest_pks}
+            row.item = found[row.item_id].item
+        self.newest = {found[pk].key: found[pk] for pk in newest_pks}
         self.changes: dict[str, _Change] = {}
 
     def is_new(self, submission: AdjudicationSubmission) -> bool:
@@ -178,12 +178,9 @@ class _Batch:
 
 def _priority(submission: AdjudicationSubmission) -> Priority:
     """The highest criticality of any side. The row's own is only the challenger's."""
-    payload = submission.request_payload
-    claims: list[Any] = [payload, *(payload or {}).values()]
-    claims.append(submission.line.standing if submission.line else None)
-    names = [submission.priority or "", *(dig_id(claim, "criticality") for claim in claims)]
-    known = [Priority[name.upper()] for name in names if name.upper() in Priority.names]
-    return max(known, default=Priority.MEDIUM)
+    payload = submission.request_payload or {}
+    named = {"criticality": submission.priority}
+    return max(lines.criticalities(named, payload, *payload.values()), default=Priority.MEDIUM)
 
 
 def _open(change: _Change) -> None:

@@ -8,10 +8,10 @@ from reviewqueue.domain import checkpoints, durations
 from reviewqueue.domain.checkpoints import Checkpoint
 from reviewqueue.domain.erasing import Criteria
 from reviewqueue.domain.formats import Format
-from reviewqueue.domain.periods import HiddenTimeField, PeriodForm
 from reviewqueue.domain.refusals import Invalid
 from reviewqueue.models.fields import ID_LENGTH
 from reviewqueue.web.forms import IdField
+from reviewqueue.web.periods import HiddenTimeField, PeriodForm
 
 
 class VerifyForm(forms.Form):

@@ -21,12 +21,12 @@ from reviewqueue.domain import (
 )
 from reviewqueue.domain.actors import Actor
 from reviewqueue.domain.formats import File
-from reviewqueue.domain.periods import PeriodForm
 from reviewqueue.domain.refusals import Invalid
 from reviewqueue.models import Membership
 from reviewqueue.web import guards
 from reviewqueue.web.audit.forms import ExportForm, VerifyForm
 from reviewqueue.web.guards import Request, View
+from reviewqueue.web.periods import PeriodForm
 
 RECENT = 20
 

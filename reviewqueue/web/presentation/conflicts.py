@@ -25,6 +25,7 @@ class Side:
     row: Adjudication | None = None
     key: str = ""
     comparison: values.Comparison | None = None
+    overturns: Claim | None = None  # where that is not the incumbent on screen
     warnings: list[str] = field(default_factory=list)
 
     @property
@@ -61,13 +62,15 @@ def present(item: Item) -> Conflict:
         "Incumbent", standing, values.shown(standing.value), won=item.status == Status.DENIED
     )
     winner = lines.winning_row(rows)
-    challengers = []
+    others, challengers = lines.other_incumbents(line, rows), []
     for number, row in enumerate(rows, 1):
         claim = Claim.of(row.challenger)
-        comparison = values.compare(standing.value, claim.value)
+        rival = Claim.of(others[row.pk]) if row.pk in others else None
+        comparison = values.compare((rival or standing).value, claim.value)
         side = Side(f"Challenger {number}", claim, comparison.after, row == winner, row)
         side.key = str(number) if number <= NUMBER_KEYS else ""
-        side.comparison, side.warnings = comparison, list(_warnings(line, standing, claim))
+        side.comparison, side.warnings = comparison, list(_warnings(line, rival or standing, claim))
+        side.overturns = rival
         if len(rows) == 1:
             side.label, side.key, incumbent.html = "Challenger", "c", comparison.before
         challengers.append(side)

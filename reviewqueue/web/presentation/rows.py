@@ -96,6 +96,8 @@ def _case_previews(pks: list[int]) -> dict[int, Preview]:
 
 
 def _line_previews(pks: list[int]) -> dict[int, Preview]:
+    if not pks:
+        return {}
     rows = Adjudication.objects.filter(item__in=pks).values_list(
         "item",
         "item__line__subject",
@@ -105,7 +107,7 @@ def _line_previews(pks: list[int]) -> dict[int, Preview]:
         Left("challenger_value", PREVIEW, output_field=TextField()),
     )
     titles, sides = {}, defaultdict[int, list[str]](list)
-    for pk, subject, predicate, standing, incumbent, challenger in rows if pks else ():
+    for pk, subject, predicate, standing, incumbent, challenger in rows:
         if pk not in titles:
             titles[pk] = _clipped(f"{subject} · {predicate}")
             live = json.dumps(dig(standing, "fact", "value"), ensure_ascii=False)

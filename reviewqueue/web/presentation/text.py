@@ -28,7 +28,8 @@ STYLED_MARKS = 500
 
 
 def reveal(text: str) -> SafeString:
-    if text.isascii() and text.isprintable() and "    " not in text:
+    plain = text.removesuffix("…")  # as a preview ends
+    if plain.isascii() and plain.isprintable() and "    " not in plain:
         return SafeString(escape(text))
     parts, done = [], 0
     for count, match in enumerate(_HIDING.finditer(text)):
