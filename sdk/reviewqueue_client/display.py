@@ -27,11 +27,14 @@ def case_lines(case: Json) -> Iterator[str]:
     yield from _heading(f"Case {case['case_id']} ({case['source_kind']})", case)
     if guard := context.get("guard"):
         yield visible(f"Guard: {guard.get('decision')}, risk {guard.get('risk_score')}")
-        for signal in guard.get("verifier_signals") or []:
-            found = f"{signal.get('verifier')}: {signal.get('verdict')} ({signal.get('score')})"
-            yield visible(f"  {found}")
-        if guard.get("decision") in {"halt", "block"}:
-            yield "Warning: the guard would stop this text too."
+        signals = guard.get("verifier_signals")
+        for signal in signals if isinstance(signals, list) else []:
+            name, verdict, score = (_dig(signal, key) for key in ("verifier", "verdict", "score"))
+            yield visible(f"  {name}: {verdict} ({score})")
+    # A case from a director-ai file has its guard's decision in its metadata alone.
+    judged = _dig(guard, "decision") or _dig(case, "metadata", "guard_decision")
+    if judged in ("halt", "block"):
+        yield "Warning: the guard would stop this text too."
     if event := case.get("safety_event"):
         names = ["policy_decision", "observed_score", "threshold"]
         said = ", ".join(f"{name} {event[name]}" for name in names if event.get(name) is not None)
@@ -115,7 +118,7 @@ def _about(claim: Any) -> str:
 
 
 def _dig(value: Any, *path: str) -> Any:
-    """Look inside a payload, which other memory stores than mempill may shape as they like."""
+    """Look inside a payload, which a producer may shape as it likes."""
     for name in path:
         value = value.get(name) if isinstance(value, dict) else None
     return value

@@ -50,6 +50,19 @@ def test_the_banner_counts_subject_lines(site, tenant, post):
     assert pending_banner(site.url, token, agent_id="other") == banner.replace("2", "1")
 
 
+@pytest.mark.parametrize(
+    "guard", [{"verifier_signals": ["nli"]}, {"verifier_signals": 3}, {"decision": ["halt"]}]
+)
+def test_a_guard_of_any_shape_can_be_reviewed(sit, producer, guard):
+    producer.enqueue_case(**CASE, context={"guard": guard})
+    assert "Recorded: approved." in sit("y")
+
+
+def test_a_mirrored_correction_that_its_guard_halted_is_warned_of(sit, producer):
+    producer.enqueue_case(**CASE, source_kind="correction", metadata={"guard_decision": "halt"})
+    assert "Warning: the guard would stop this text too." in sit("s")
+
+
 def test_the_banner_says_when_it_does_not_know(proxy):
     proxy.before = lambda request: (503, {})
     assert "Could not check" in pending_banner(proxy.url, "token")
