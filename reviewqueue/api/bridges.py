@@ -149,7 +149,8 @@ class EngineOutcome(Shape):
         "displaced",
         "expired",
         "missing",
-    ]
+        "pending",
+    ] = Field(description="With pending, a decision that the engine has lost is owed again.")
     reviewer_id: OptionalId = ""
     release_id: OptionalId = ""
 
@@ -223,7 +224,7 @@ def send_heartbeat(request: Request, beat: Heartbeat, tenant_id: TenantId = None
 def report_outcomes(
     request: Request, outcomes: EngineOutcomes, tenant_id: TenantId = None
 ) -> Results:
-    """Report what was settled in the engine without us. This can never unlock text."""
+    """Report what was settled, or undone, in the engine without us. This can never unlock text."""
     caller = request.auth
     caller.require(Scope.SUBMIT)
 
@@ -234,7 +235,9 @@ def report_outcomes(
         item = row.item if row else caller.case(it.id, where, own=True)
 
         def change() -> Receipt:
-            if row:
+            if it.outcome == "pending":
+                news = deliveries.still_pending(item, row, by=by)
+            elif row:
                 news = mirroring.row_settled_elsewhere(row, it.outcome, by=by)
             else:
                 news = mirroring.case_settled_elsewhere(

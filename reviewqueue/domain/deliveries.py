@@ -8,12 +8,15 @@ from reviewqueue.domain.actors import Actor
 from reviewqueue.domain.locking import current
 from reviewqueue.domain.refusals import Forbidden, WrongState
 from reviewqueue.models import (
+    Adjudication,
     Delivery,
+    DeliveryFailure,
     EventType,
     Item,
     ItemQuerySet,
     Line,
     Membership,
+    Status,
     Tenant,
 )
 
@@ -34,8 +37,7 @@ def report(item: Item, state: Delivery, cause: str, belief: dict[str, Any] | Non
             raise WrongState("nothing has been delivered for this item", item.status)
         if item.delivery != Delivery.WAITING:
             return False
-        item.delivery, item.delivery_cause = state, cause if state == Delivery.FAILED else ""
-        item.save(update_fields=["delivery", "delivery_cause"])
+        _mark(item, state, cause if state == Delivery.FAILED else "")
         if not item.erased_at:
             Line.objects.filter(item=item).update(belief=belief or {})
         return True
@@ -48,6 +50,34 @@ def retry(item: Item, *, by: Membership) -> None:
     with current(item) as item:
         if item.delivery != Delivery.FAILED:
             raise WrongState("this delivery has not failed", item.status)
-        item.delivery, item.delivery_cause = Delivery.WAITING, ""
-        item.save(update_fields=["delivery", "delivery_cause"])
-        ledger.record(item.tenant, EventType.REDELIVERED, Actor.person(by.user), item)
+        _send_again(item, Actor.person(by.user))
+
+
+def still_pending(item: Item, row: Adjudication | None, *, by: Actor) -> bool:
+    """Hear that the engine awaits a decision, as it does again once restored from a backup.
+
+    Returns whether that was news: the decision had been reported as applied.
+    """
+    with current(item) as item:
+        if (row and row.settled_elsewhere) or not (item.is_pending or item.delivery):
+            raise WrongState(
+                "it was settled in the engine, so there is no decision to send", item.status
+            )
+        if item.delivery != Delivery.APPLIED:
+            return False
+        if item.status in {Status.APPROVED, Status.RELEASED}:
+            # The text may have gone out already, so approving it again is for a manager.
+            _mark(item, Delivery.FAILED, DeliveryFailure.BELIEF_DIFFERS)
+        else:
+            _send_again(item, by)
+        return True
+
+
+def _send_again(item: Item, by: Actor) -> None:
+    _mark(item, Delivery.WAITING)
+    ledger.record(item.tenant, EventType.REDELIVERED, by, item)
+
+
+def _mark(item: Item, state: Delivery, cause: str = "") -> None:
+    item.delivery, item.delivery_cause = state, cause
+    item.save(update_fields=["delivery", "delivery_cause"])

@@ -7,7 +7,7 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, ClassVar, Self
 from uuid import uuid4
@@ -55,6 +55,10 @@ class Sidecar:
 
     def __init__(self, path: Path) -> None:
         self.path = Path(f"{path.resolve()}.reviewqueue")
+        # Notes may name a patient. If this fails, so does opening, which says why.
+        with suppress(OSError):
+            if not self.path.exists():
+                self.path.touch(mode=0o600)
         with self._transaction() as db:
             db.execute("BEGIN")
             db.execute("CREATE TABLE IF NOT EXISTS source (id TEXT NOT NULL)")
@@ -82,6 +86,12 @@ class Sidecar:
                 yield db
         except sqlite3.Error as error:
             raise BridgeError(f"cannot use {self.path}: {error}") from None
+
+
+def _is_closed(result: Json) -> bool:
+    """Tell from a batch's result whether the server has that item, and no longer for review."""
+    error = result["error"]
+    return bool(error["code"] == "erased" if error else result["status"] != "pending")
 
 
 def batches(groups: Iterable[Sequence[Json]]) -> Iterator[list[Json]]:
@@ -176,6 +186,22 @@ class Bridge(ABC):
                 "POST", path, params={"tenant_id": self.tenant_id}, json={"items": batch}
             )["results"]
         return results
+
+    def follow_up(
+        self, kind: str, results: Mapping[str, Json], tenants: Mapping[str, str | None]
+    ) -> dict[str, str]:
+        """Take the results of mirroring, by id, and return why any will never get a decision.
+
+        The server is told of those that it has closed: a restore may have lost their decisions.
+        """
+        closed = [item_id for item_id, result in results.items() if _is_closed(result)]
+        reports = (
+            {"kind": kind, "id": each, "tenant_id": tenants.get(each) or "", "outcome": "pending"}
+            for each in closed
+        )
+        last = dict(results)
+        last.update(zip(closed, self.post("/bridges/outcomes", reports), strict=True))
+        return {item_id: each["error"]["detail"] for item_id, each in last.items() if each["error"]}
 
     def run_once(self) -> None:
         """Make one full pass. A server that is down is an error."""

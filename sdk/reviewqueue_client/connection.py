@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Mapping
+from functools import cache
 from typing import Any, Self, cast
 
 import httpx
@@ -11,6 +12,8 @@ from reviewqueue_client.protocol import PATIENCE, Endpoint, Operation, T
 
 # Each waiting review holds a connection, so a cap would let waiters starve every other call.
 _LIMITS = httpx.Limits(max_connections=None, max_keepalive_connections=20)
+# Loading the trusted certificates takes longer than a call does.
+_tls = cache(httpx.create_ssl_context)
 
 
 class Connection:
@@ -24,7 +27,7 @@ class Connection:
         self, url: str | None = None, token: str | None = None, *, patience: float = PATIENCE
     ) -> None:
         self.endpoint = Endpoint(url, token, patience)
-        self._client = httpx.Client(limits=_LIMITS)
+        self._client = httpx.Client(limits=_LIMITS, verify=_tls())
 
     def request(
         self,
@@ -82,7 +85,7 @@ class AsyncConnection:
         self, url: str | None = None, token: str | None = None, *, patience: float = PATIENCE
     ) -> None:
         self.endpoint = Endpoint(url, token, patience)
-        self._client = httpx.AsyncClient(limits=_LIMITS)
+        self._client = httpx.AsyncClient(limits=_LIMITS, verify=_tls())
 
     async def run(self, operation: Operation[T]) -> T:
         try:

@@ -96,6 +96,9 @@ class DirectorAIBridge(Bridge):
         if version != self._seen_version:
             with self._queue() as queue:
                 pending = self._pending()
+                # A restore can make any case pending again, and it is then news again.
+                self._mirrored &= pending.keys()
+                self._approved -= pending.keys()
                 self._mirror(queue, pending)
                 self._reflect([case for case in self._watched if case not in pending])
             self._seen_version = version
@@ -123,11 +126,10 @@ class DirectorAIBridge(Bridge):
             self._sidecar.write(unknown)
             self._watched |= unknown
             results = self.post("/cases/batch", map(self._as_item, cases))
-            for case_id, result in zip(ids, results, strict=True):
-                if result["outcome"] == "refused":
-                    self._refuse(case_id, result["error"]["detail"])
-                else:
-                    self._mirrored.add(case_id)
+            refusals = self.follow_up("case", dict(zip(ids, results, strict=True)), pending)
+            for case_id, why in refusals.items():
+                self._refuse(case_id, why)
+            self._mirrored |= set(ids) - refusals.keys()
             # A refused id may be another case's, about which this file has nothing to say.
             self._forget(self._refused & unknown.keys())
 
@@ -172,7 +174,9 @@ class DirectorAIBridge(Bridge):
 
     def _deliver(self, queue: "HumanReviewQueue", delivery: Json) -> Json:
         cause = self._apply(queue, delivery["id"], delivery["decision"])
-        if cause is not None:
+        if cause is None:
+            self._mirrored.discard(delivery["id"])
+        else:
             logger.warning("The decision on case %r was not applied: %s", delivery["id"], cause)
         state = "applied" if cause is None else "failed"
         return _given({"delivery_id": delivery["delivery_id"], "state": state, "cause": cause})
@@ -236,7 +240,6 @@ class DirectorAIBridge(Bridge):
             self._sidecar.write(forget=case_ids)
         for case_id in case_ids:
             del self._watched[case_id]
-        self._mirrored -= case_ids
         self._approved -= case_ids
 
     def _identify(self) -> int:

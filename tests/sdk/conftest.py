@@ -8,6 +8,12 @@ from tests.sdk.people import Manager
 from tests.sdk.proxy import Proxy
 
 
+@pytest.fixture(autouse=True)
+def _hear_the_client(caplog):
+    """The server's settings, which this process has loaded, silence other packages' warnings."""
+    caplog.set_level("INFO", "reviewqueue_client")
+
+
 @pytest.fixture
 def tenant(site):
     return site.tenant()

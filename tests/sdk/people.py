@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from reviewqueue.domain import voting
+from reviewqueue.domain import deliveries, voting
 from reviewqueue.domain.choosing import Choice
 from reviewqueue.models import Action, Tenant
 from tests.support import build
@@ -25,12 +25,30 @@ class Manager:
     def pause(self, paused):
         self.tenant.site.run(_pause, self.tenant.slug, paused)
 
+    def delivery(self, case_id):
+        return self.tenant.site.run(_delivery, self.tenant.slug, case_id)
+
+    def send_again(self, case_id):
+        self.tenant.site.run(_send_again, self.tenant.slug, case_id)
+
 
 def _approve_with_edit(slug, case_id, text):
-    tenant = Tenant.objects.get(slug=slug)
-    item = tenant.items.get(public_id=case_id)
+    item = _item(slug, case_id)
     choice = Choice(Action.APPROVE, item.version, edit=text)
-    voting.cast(build.member(tenant, "mia", "manager"), item.pk, choice)
+    voting.cast(build.member(item.tenant, "mia", "manager"), item.pk, choice)
+
+
+def _delivery(slug, case_id):
+    return _item(slug, case_id).delivery
+
+
+def _send_again(slug, case_id):
+    item = _item(slug, case_id)
+    deliveries.retry(item, by=build.member(item.tenant, "mia", "manager"))
+
+
+def _item(slug, case_id):
+    return Tenant.objects.get(slug=slug).items.get(public_id=case_id)
 
 
 def _pause(slug, paused):

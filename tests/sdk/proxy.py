@@ -21,7 +21,7 @@ class Proxy(ThreadingHTTPServer):
     def __init__(self, upstream):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.upstream = httpx.Client(base_url=upstream, timeout=60)
+        self.upstream = httpx.Client(base_url=upstream, timeout=60, verify=False)  # plain HTTP
         self.seen = []
         self.dropped = []
         self.before = lambda request: None

@@ -26,6 +26,10 @@ def test_a_sidecar_keeps_its_source_and_notes_and_its_source_tells_nothing(tmp_p
     assert Sidecar(tmp_path / "other.db").source != first.source
 
 
+def test_only_its_owner_can_read_a_sidecar(tmp_path):
+    assert Sidecar(tmp_path / "patient.db").path.stat().st_mode & 0o777 == 0o600
+
+
 def test_a_damaged_sidecar_is_named(tmp_path):
     (tmp_path / "review.db.reviewqueue").write_text("not a database, by a long way")
     with pytest.raises(BridgeError, match=r"review\.db\.reviewqueue"):

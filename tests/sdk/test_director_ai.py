@@ -1,5 +1,4 @@
 import json
-import multiprocessing
 import random
 import sqlite3
 import threading
@@ -72,6 +71,18 @@ def reports(proxy):
 def tamper(file, statement):
     with closing(sqlite3.connect(file)) as db, db:
         db.execute(statement)
+
+
+def back_up(file):
+    """Return a function that puts the file back as it is now."""
+
+    def copy(source, target):
+        with closing(sqlite3.connect(source)) as old, closing(sqlite3.connect(target)) as new:
+            old.backup(new)
+
+    backup = file.with_suffix(".backup")
+    copy(file, backup)
+    return lambda: copy(backup, file)
 
 
 def rows(queue, case_id):
@@ -183,6 +194,53 @@ def test_a_decision_on_a_deleted_case_is_reported_as_missing(mirrored, once, fil
     assert once() == ["missing"]
 
 
+def test_a_rejection_lost_in_a_restore_is_written_again(mirrored, local, once, file, reviewer):
+    restore = back_up(file)
+    reviewer.decide("c", reviewer_id="ann", action="reject")
+    once()
+    restore()
+    assert (once(), once()) == (["applied"], [])
+    assert rows(local, "c") == [("reject", "ann")]
+
+
+@pytest.mark.parametrize("release_was_seen", [False, True])
+def test_an_approval_lost_in_a_restore_fails_until_a_manager_sends_it_again(
+    mirrored, local, once, file, reviewer, manager, release_was_seen
+):
+    restore = back_up(file)
+    reviewer.decide("c", reviewer_id="ann", action="approve")
+    once()
+    local.release("c", reviewer_id="app", release_id="ticket-7")
+    if release_was_seen:
+        once()
+    restore()
+    once()
+    assert (local.get_case("c").status, manager.delivery("c")) == ("pending", "failed")
+    manager.send_again("c")
+    once()
+    assert (local.get_case("c").status, manager.delivery("c")) == ("approved", "applied")
+
+
+def test_a_running_bridge_notices_a_restore(site, token, mirrored, file, reviewer, manager):
+    restore = back_up(file)
+    with DirectorAIBridge(file, url=site.url, token=token):
+        reviewer.decide("c", reviewer_id="ann", action="approve")
+        eventually(lambda: manager.delivery("c") == "applied")
+        restore()
+        eventually(lambda: manager.delivery("c") == "failed")
+
+
+def test_a_case_that_was_decided_locally_before_a_restore_is_named(
+    mirrored, local, once, command, file, caplog
+):
+    restore = back_up(file)
+    local.decide("c", reviewer_id="bo", action="reject")
+    once()
+    restore()
+    assert command(file).exit_code == 1
+    assert "'c' is not mirrored: 'it was settled in the engine" in caplog.text
+
+
 def test_a_case_that_cannot_be_mirrored_is_named_and_blocks_no_other(
     local, command, file, reviewer, caplog
 ):
@@ -292,9 +350,6 @@ def test_fifty_kills_beside_a_live_producer_apply_every_decision_exactly_once(
                     decider.decide(case.case_id, reviewer_id=name, action=action)
                     chosen[case.case_id] = (action, name)
 
-    # Forked from a process that has done the imports, so that each life is spent on the work.
-    processes = multiprocessing.get_context("forkserver")
-    processes.set_forkserver_preload([victim.__name__])
     dice = random.Random(2)
     working = background(produce_and_review)
     try:
@@ -302,15 +357,9 @@ def test_fifty_kills_beside_a_live_producer_apply_every_decision_exactly_once(
             # Counted in requests, so that kills fall between all steps on a machine of any speed.
             fatal, due = len(proxy.seen) + dice.randint(2, 8), threading.Event()
             proxy.before = lambda _, at=fatal, due=due: len(proxy.seen) >= at and due.set()
-            bridge = processes.Process(target=victim.run_bridge, args=[file, proxy.url, token])
-            bridge.start()
-            try:
+            with victim.running(DirectorAIBridge, file, proxy.url, token):
                 assert due.wait(30)
                 time.sleep(dice.uniform(0, 0.03))
-                assert bridge.is_alive()
-            finally:
-                bridge.kill()
-                bridge.join()
     finally:
         stop.set()
     working.result()

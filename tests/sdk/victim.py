@@ -1,9 +1,32 @@
-"""What the kill test's processes run. It is imported once, so that each starts at full speed."""
+"""Bridges to be killed, each forked from a process that has done the imports but no work."""
 
-import director_ai.core.runtime.human_review  # noqa: F401
+import multiprocessing
+from contextlib import contextmanager
 
-from reviewqueue_client.director_ai import DirectorAIBridge
+_processes = multiprocessing.get_context("forkserver")
+_processes.set_forkserver_preload(
+    [
+        "director_ai.core.runtime.human_review",
+        "httpcore",
+        "mempill",
+        "pytest",  # each process imports the main module again
+        "reviewqueue_client.cli",
+    ]
+)
 
 
-def run_bridge(file, url, token):
-    DirectorAIBridge(file, url=url, token=token).run()
+@contextmanager
+def running(bridge_class, path, url, token):
+    """Run a bridge in a process of its own, and end it with kill -9."""
+    process = _processes.Process(target=_run, args=[bridge_class, path, url, token])
+    process.start()
+    try:
+        yield
+        assert process.is_alive()
+    finally:
+        process.kill()
+        process.join()
+
+
+def _run(bridge_class, path, url, token):
+    bridge_class(path, url=url, token=token).run()

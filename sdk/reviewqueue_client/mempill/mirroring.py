@@ -60,7 +60,6 @@ class Mirror:
         self.refused = 0
         self._sent: dict[Line, tuple[list[Row], bytes]] = {}
         self._stale: dict[Line, None] = {}  # a set, longest waiting first
-        self._answered: set[str] = set()  # handles that the engine lists in spite of an outcome
 
     @property
     def behind(self) -> bool:
@@ -93,8 +92,8 @@ class Mirror:
         changed = [reading for reading in readings if reading.line in news]
 
         suspects = [row for reading in changed for row in reading.listed]
-        self._close(engine, notes, suspects, {row.handle_id for row in listed})
-        offers = [self._offer(reading, engine, notes) for reading in changed]
+        ended = self._close(engine, notes, suspects, {row.handle_id for row in listed})
+        offers = [self._offer(reading, ended, engine, notes) for reading in changed]
         self._post([offer for offer in offers if offer], notes)
         self.refused = sum(note.refused for note in notes.by_handle.values())
         self._sent |= news
@@ -116,11 +115,12 @@ class Mirror:
                 if time.monotonic() > deadline:
                     return
 
-    def _close(self, engine: Engine, notes: Notes, suspects: list[Row], listed: set[str]) -> None:
-        """Report the rows that have left the engine's queue, or only seem to be still in it."""
+    def _close(
+        self, engine: Engine, notes: Notes, suspects: list[Row], listed: set[str]
+    ) -> set[str]:
+        """Report and return the handles that have left the engine's queue, or only seem in it."""
         noted = {handle: note for handle, note in notes.by_handle.items() if not note.closed}
         gone = [note.row for handle, note in noted.items() if handle not in listed]
-        suspects = [row for row in suspects if row.handle_id not in self._answered]
         ledger = Ledger(engine, [*gone, *suspects])
         found = {row.handle_id: end for row in (*gone, *suspects) if (end := ledger.outcome(row))}
         ended = {row.handle_id: "missing" for row in gone} | found
@@ -136,7 +136,7 @@ class Mirror:
         }
         notes.keep(replace(noted[handle], closed=True) for handle in needed)
         notes.forget(set(handles) - needed)
-        self._answered |= found.keys() & listed
+        return set(ended)
 
     def _may_be_delivered(self, handle: str) -> bool:
         path, params = locate("adjudications", handle)
@@ -148,8 +148,10 @@ class Mirror:
             return False
         return row["delivery"] in {"waiting", "failed"}
 
-    def _offer(self, reading: _Reading, engine: Engine, notes: Notes) -> _Offer | None:
-        rows = [row for row in reading.listed if row.handle_id not in self._answered]
+    def _offer(
+        self, reading: _Reading, ended: set[str], engine: Engine, notes: Notes
+    ) -> _Offer | None:
+        rows = [row for row in reading.listed if row.handle_id not in ended]
         if not rows:
             return None
         challengers = {row.challenger for row in rows}
@@ -178,14 +180,15 @@ class Mirror:
         results |= self._send(
             [offer.in_brief() for offer in offers if results[offer.rows[-1]["handle_id"]]["error"]]
         )
+        refusals = self.bridge.follow_up("adjudication", results, tenants={})
         revised = []
         for note in offered:
             handle = note.row.handle_id
-            status, error = results[handle]["status"], results[handle]["error"]
-            if error and error["code"] != "erased":
-                logger.warning("The server refused conflict %s: %s", handle, error["detail"])
+            if handle in refusals:
+                logger.warning("The server refused conflict %s: %s", handle, refusals[handle])
                 revised.append(replace(note, refused=True))
-            elif status == "pending":  # a decided row keeps the ballot that it was decided on
+            elif results[handle]["status"] == "pending":
+                # A decided row keeps the ballot that it was decided on.
                 revised.append(note)
         notes.keep(revised)
 

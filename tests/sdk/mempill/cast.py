@@ -82,9 +82,13 @@ class Agent:
         return self.engine.query_audit(query)["entries"]
 
     def sql(self, script):
-        # Two copies of SQLite in one process cannot see each other's locks.
-        code = "import sqlite3, sys; sqlite3.connect(sys.argv[1]).executescript(sys.argv[2])"
-        subprocess.run([sys.executable, "-c", code, self.path, script], check=True)
+        _with_sqlite("connect(argv[1]).executescript(argv[2])", self.path, script)
+
+    def back_up(self):
+        """Return a function that puts the file back as it is now."""
+        copy, backup = "connect(argv[1]).backup(connect(argv[2]))", f"{self.path}.backup"
+        _with_sqlite(copy, self.path, backup)
+        return lambda: _with_sqlite(copy, backup, self.path)
 
     def _line(self, subject):
         return {"agent_id": self.id, "subject": subject, "predicate": "is"}
@@ -141,6 +145,12 @@ def eventually(condition, *, every=0.02, seconds=30):
 
 def exactly(value):
     return json.dumps(value, sort_keys=True)
+
+
+def _with_sqlite(code, *arguments):
+    # Two copies of SQLite in one process cannot see each other's locks.
+    imports = "from sqlite3 import connect; from sys import argv"
+    subprocess.run([sys.executable, "-S", "-c", f"{imports}; {code}", *arguments], check=True)
 
 
 def _new_year(year):

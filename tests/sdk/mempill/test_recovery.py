@@ -1,7 +1,5 @@
 import itertools
 import random
-import subprocess
-import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -9,15 +7,10 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from reviewqueue_client.bridging import Bridge, Sidecar
+from reviewqueue_client.mempill import MempillBridge
 from reviewqueue_client.mempill.engine import Engine
-from tests.sdk.mempill.cast import (
-    CAN_SUPERSEDE,
-    CONTESTED,
-    Agent,
-    command,
-    environment,
-    eventually,
-)
+from tests.sdk import victim
+from tests.sdk.mempill.cast import CAN_SUPERSEDE, CONTESTED, Agent, eventually
 
 
 class Killed(BaseException):
@@ -72,16 +65,13 @@ def test_50_kills_beside_a_live_producer_apply_each_verdict_once(
 ):
     rng = random.Random(5)
     sizes, picks = {}, {}
-    enough = threading.Event()
+    producer, numbers, produced = Agent(tmp_path), itertools.count(), []
 
     def produce():
-        producer = Agent(tmp_path)
-        for number in itertools.count():
-            values = "ABCD"[: 2 + number % 3]
-            producer.learn(f"line {number}", *values)
-            sizes[f"line {number}"] = len(values) - 1
-            if enough.wait(0.15):
-                return
+        number = next(numbers)
+        values = "ABCD"[: 2 + number % 3]
+        producer.learn(f"line {number}", *values)
+        sizes[f"line {number}"] = len(values) - 1
 
     def decide_whole_lines():
         whole = [rows for s, rows in reviewer.lines().items() if len(rows) == sizes.get(s)]
@@ -94,26 +84,23 @@ def test_50_kills_beside_a_live_producer_apply_each_verdict_once(
     def verdict_given(since):
         return any(entry["event_kind"] != "ClaimCommitted" for entry in agent.ledger(since))
 
-    def kill_one_at_work():
+    def kill_one_at_work(pool):
+        # The producer keeps pace with the lives, not the clock: a slow machine gets no more work.
         since = datetime.now(UTC).isoformat()
-        with subprocess.Popen(command(agent.path), env=environment(site.url, token)) as bridge:
-            try:
-                if not decide_whole_lines():
-                    eventually(lambda: verdict_given(since) or decide_whole_lines())
-                eventually(lambda: verdict_given(since), every=0.003)
-                # Some land among the verdicts, some in the reports, some in the new conflicts.
-                time.sleep(rng.expovariate(1 / 0.08))
-            finally:
-                bridge.kill()
+        produced.append(pool.submit(produce))
+        with victim.running(MempillBridge, agent.path, site.url, token):
+            if not decide_whole_lines():
+                eventually(lambda: verdict_given(since) or decide_whole_lines())
+            eventually(lambda: verdict_given(since), every=0.003)
+            produced.extend(pool.submit(produce) for _ in range(2))
+            # Some land among the verdicts, some in the reports, some in the new conflicts.
+            time.sleep(rng.expovariate(1 / 0.08))
 
-    with ThreadPoolExecutor() as pool:
-        producing = pool.submit(produce)
-        try:
-            for _ in range(50):
-                kill_one_at_work()
-        finally:
-            enough.set()
-        producing.result()
+    with ThreadPoolExecutor(1) as pool:
+        for _ in range(50):
+            kill_one_at_work(pool)
+    for line in produced:
+        line.result()
     sync()
     decide_whole_lines()
     sync()
