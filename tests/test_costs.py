@@ -48,6 +48,7 @@ def steps(operation):
 
 def hot_paths(member):
     person, api = build.signed_in(member), Api(member.tenant, "submit", "decide")
+    build.decided(build.conflict(member.tenant, bridge="file"), "abstain")
     page = [person.get("/t/acme/review/").text]
 
     def decide_and_next():
@@ -74,6 +75,8 @@ def hot_paths(member):
         "list cases": lambda: api.get("/cases"),
         "list pending": lambda: api.get("/cases", status="pending"),
         "deliveries": lambda: api.get("/deliveries"),
+        "a bridge's deliveries": lambda: api.get("/deliveries", bridge="file"),
+        "pending rows": lambda: api.get("/adjudications", status="pending"),
         "feed": lambda: api.get("/decisions"),
         "jobs": lambda: (voting.commit_due(), expiry.sweep(), searching.catch_up()),
         **{
@@ -92,7 +95,9 @@ def test_no_hot_path_does_more_work_in_a_larger_queue(tenant, reviewer):
 
     after = {name: steps(path) for name, path in paths.items()}
 
-    assert {name: (before[name], it) for name, it in after.items() if it > 1.5 * before[name]} == {}
+    assert {
+        name: (before[name], it) for name, it in after.items() if it > 1.2 * before[name] + 500
+    } == {}
 
 
 @sqlite_only

@@ -24,7 +24,7 @@ from reviewqueue.domain.choosing import Choice
 from reviewqueue.domain.intake import AdjudicationSubmission, submit_adjudications
 from reviewqueue.domain.refusals import Erased
 from reviewqueue.domain.shapes import Id, Reason, Shape
-from reviewqueue.models import Action, Kind, Scope
+from reviewqueue.models import Action, Adjudication, Kind, Scope
 
 router = Router(tags=["adjudications"])
 
@@ -68,6 +68,10 @@ def list_adjudications(
     rows = caller.rows(tenant_id).order_by("-id")
     if status == models.Status.SETTLED_ELSEWHERE:
         rows = rows.filter(settled_elsewhere=True)
+    elif status == models.Status.PENDING:  # from the queue outwards, not through all of history
+        queue = caller.items(tenant_id).pending().filter(kind=Kind.ADJUDICATION)
+        rows = Adjudication.objects.filter(item__in=queue, settled_elsewhere=False)
+        rows = rows.select_related("item__tenant").order_by("-id")
     elif status:
         rows = rows.filter(item__status=status, settled_elsewhere=False)
     if line_id:

@@ -40,7 +40,7 @@ def list_tenants(
     tenant_id: TenantId = None,
 ) -> TenantList:
     caller = request.auth
-    pending = caller.items(tenant_id).pending()
+    pending = caller.items(tenant_id).pending().filter(kind__in=Kind.values)  # to use the index
     if agent_id:
         # An agent's id is private, so it can be matched only by those who may know it.
         own = Q() if caller.token.has(Scope.READ) else Q(producer=caller.producer)

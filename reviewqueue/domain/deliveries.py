@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from reviewqueue.domain import ledger
+from reviewqueue.domain import latecomers, ledger
 from reviewqueue.domain.actors import Actor
 from reviewqueue.domain.locking import current
 from reviewqueue.domain.refusals import Forbidden, WrongState
@@ -24,9 +24,9 @@ PROVENANCE = {"type": "External", "kind": "ExternalFirstHand"}
 
 
 def waiting(tenants: Iterable[Tenant], producer: str, bridge: str) -> ItemQuerySet:
-    items = Item.objects.filter(
-        tenant__in=tenants, tenant__paused=False, producer=producer, delivery=Delivery.WAITING
-    )
+    owed = Item.objects.filter(producer=producer, delivery=Delivery.WAITING, tenant__in=tenants)
+    # Found first and ordered afterwards: given an order, SQLite reads the whole history in it.
+    items = Item.objects.filter(pk__in=owed.values("pk"), tenant__paused=False)
     return items.filter(bridge__name=bridge) if bridge else items.filter(bridge=None)
 
 
@@ -40,6 +40,8 @@ def report(item: Item, state: Delivery, cause: str, belief: dict[str, Any] | Non
         _mark(item, state, cause if state == Delivery.FAILED else "")
         if not item.erased_at:
             Line.objects.filter(item=item).update(belief=belief or {})
+        if state == Delivery.FAILED and not item.is_case:
+            latecomers.withdraw_prediction(item.line)
         return True
 
 

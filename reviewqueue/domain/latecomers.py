@@ -5,9 +5,10 @@ Such a row names an incumbent that may be dead. The reviewer must see the claim 
 
 from typing import Any
 
-from reviewqueue.domain import lines
+from reviewqueue.domain import digests, lines
+from reviewqueue.domain.settling import mark_changed
 from reviewqueue.domain.shapes import dig_id
-from reviewqueue.models import Adjudication, Delivery, Line, Status
+from reviewqueue.models import Adjudication, Delivery, Line, Status, Vote
 
 Claim = dict[str, Any]
 
@@ -33,6 +34,21 @@ def revise_standing(line: Line, reported: Claim) -> bool:
         line.standing = before  # to the letter, because the item's digest covers it
         return False
     return True
+
+
+def withdraw_prediction(failed: Line) -> None:
+    """A verdict did not land, so the line's next item must not show its winner as standing."""
+    later = Line.objects.filter(key=failed.key, item__gt=failed.pk, item__status=Status.PENDING)
+    line = later.select_related("item").first()
+    predicted = failed.item.status in {Status.AFFIRMED, Status.DENIED} and not failed.item.erased_at
+    if not (predicted and line and line.standing):
+        return
+    if lines.same(line.standing, lines.winning_claim(failed, lines.open_rows(failed.item))):
+        line.standing, line.standing_ref = {}, ""
+        line.save()
+        stored = line.item.adjudications.values_list("digest", flat=True)
+        line.item.digest = digests.of_line(line.item, line, stored)
+        mark_changed(line.item, Vote.Cause.CHANGED)
 
 
 def _live_claim(first: Adjudication, previous: Line | None, reported: Claim | None) -> Claim | None:

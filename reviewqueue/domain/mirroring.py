@@ -40,8 +40,7 @@ def rehome(item: Item, bridge: Bridge | None, source: str) -> bool:
 def case_settled_elsewhere(item: Item, outcome: str, *, by: Actor, release_id: str = "") -> bool:
     """Record what became of a case in its engine. Returns whether that was news."""
     with current(item) as item:
-        if not item.mirrored:
-            raise Invalid("id", "this case is not mirrored from an engine")
+        _check_mirrored(item)
         steps = []
         if item.is_pending:
             steps.append(Step(item, Action.SETTLE_ELSEWHERE, by, detail={"outcome": outcome}))
@@ -55,6 +54,7 @@ def case_settled_elsewhere(item: Item, outcome: str, *, by: Actor, release_id: s
 def row_settled_elsewhere(row: Adjudication, outcome: str, *, by: Actor) -> bool:
     """Take a row off its line, and the line off the queue if it was the last."""
     with current(row.item) as item:
+        _check_mirrored(item)
         still_open = item.adjudications.filter(pk=row.pk, settled_elsewhere=False)
         if not (item.is_pending and still_open.update(settled_elsewhere=True)):
             return False
@@ -64,3 +64,8 @@ def row_settled_elsewhere(row: Adjudication, outcome: str, *, by: Actor) -> bool
             step = Step(item, Action.SETTLE_ELSEWHERE, by, detail={"outcome": outcome})
             settle(item.tenant, [step])
         return True
+
+
+def _check_mirrored(item: Item) -> None:
+    if not item.mirrored:
+        raise Invalid("id", "this item is not mirrored from an engine")

@@ -3,6 +3,7 @@
 import gc
 import multiprocessing
 import os
+import resource
 import signal
 import socket
 import sys
@@ -28,6 +29,7 @@ EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}  # noqa: S104 (each with i
 
 def run(host: str, port: int, workers: int) -> None:
     _allow_more_files()
+    _tune_the_interpreter()
     gc.freeze()
     Granian(
         "reviewqueue.management.server:load",
@@ -78,17 +80,22 @@ def load() -> Any:
     get_resolver().check()  # imports every view now, not during someone's first request
     threading.Thread(target=_end_with_parent, daemon=True).start()
     _end_long_polls_on_a_signal()
-    gc.freeze()  # what is loaded by now stays, so no collection need walk it, not even at exit
+    _tune_the_interpreter()
     return application
 
 
 def _allow_more_files() -> None:
-    if sys.platform != "win32":
-        import resource
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
 
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        wanted = OPEN_FILES if hard == resource.RLIM_INFINITY else min(OPEN_FILES, hard)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+
+def _tune_the_interpreter() -> None:
+    gc.freeze()  # what is loaded by now stays, so no collection need walk it, not even at exit
+    gc.set_threshold(10_000)  # a batch makes that many objects and frees them all
+    # A thread with the write lock gives up the interpreter at each query. By default it would wait
+    # 5 ms to get it back from any busy thread, with every other writer waiting behind it.
+    sys.setswitchinterval(0.0002)
 
 
 def _end_long_polls_on_a_signal() -> None:

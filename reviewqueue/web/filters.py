@@ -63,6 +63,11 @@ class InboxFilters(forms.Form):
     def narrowed(self) -> bool:
         return any(self.data.get(name) for name in self.fields if name not in {"status", "q"})
 
+    @property
+    def worth_polling(self) -> bool:
+        """A filter on the whole history can be slow, and its result seldom changes."""
+        return self.is_valid() and (self.data["status"] == "pending" or not self.narrowed)
+
     def items(self) -> ItemQuerySet:
         data = self.cleaned_data
         status = data["status"]

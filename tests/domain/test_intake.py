@@ -150,8 +150,8 @@ def test_a_bridges_word_on_what_stands_makes_the_page_stale(tenant):
 
 
 def test_a_row_settled_elsewhere_leaves_its_line_and_the_last_one_settles_it(tenant):
-    build.conflict(tenant)
-    item = build.conflict(tenant, "Alice", "Carol")
+    build.conflict(tenant, bridge="file")
+    item = build.conflict(tenant, "Alice", "Carol", bridge="file")
     states = []
     for name in ("Bob", "Bob", "Carol"):
         news = mirroring.row_settled_elsewhere(row_of(item, name), "denied", by=build.PROGRAM)
@@ -172,3 +172,19 @@ def test_a_critical_side_to_beat_makes_a_latecomers_line_critical(tenant):
     build.decided(build.conflict(tenant, "none", "penicillin", sides=critical), "challenger")
 
     assert build.conflict(tenant, "none", "pollen", priority="low").priority == Priority.CRITICAL
+
+
+def test_only_a_mirrored_row_can_be_settled_elsewhere(tenant):
+    row = row_of(build.conflict(tenant), "Bob")
+
+    with pytest.raises(Invalid, match="not mirrored"):
+        mirroring.row_settled_elsewhere(row, "affirmed", by=build.PROGRAM)
+
+
+def test_a_verdict_that_fails_is_no_longer_shown_as_standing(tenant):
+    first = build.decided(build.conflict(tenant), "challenger")
+    late = build.conflict(tenant, "Alice", "Carol")
+
+    deliveries.report(first, Delivery.FAILED, "refused", None)
+
+    assert (side_to_beat(late), build.fresh(late).version) == ("Alice", 2)

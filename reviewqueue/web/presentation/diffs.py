@@ -10,9 +10,13 @@ from rapidfuzz.distance import Indel, Levenshtein, Opcodes
 
 from reviewqueue.web.presentation.text import reveal
 
-# A number stays whole, and scripts without spaces go by character.
 _WORD = regex.compile(
-    r"(?V1)\p{N}+(?:[.,]\p{N}+)+|[\w--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]]+|\s+|\X"
+    r"""(?V1xs)
+    \p{Nd}++(?:[.,]\p{Nd}+)+                                   # a number stays whole
+    | [\w--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]]+ | \s+   # unspaced scripts go by character
+    | \p{Regional_Indicator}{2}                                # \X is quadratic on a run of flags
+    | .(?:[\p{M}\p{Emoji_Modifier}]|\u200d\p{Extended_Pictographic})*
+    """
 )
 _SENTENCE = regex.compile(r"[^.!?\n。]*[.!?\n。]+|[^.!?\n。]+")
 

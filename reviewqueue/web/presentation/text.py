@@ -19,7 +19,7 @@ INVISIBLE = regex.compile(rf"(?V1)(?:(?={_UNSEEN})(?!{_SHAPING}).|\r(?!\n))+")
 DIRECTIONAL = regex.compile(r"\p{Bidi_Control}")
 
 # Enough blank space could push the rest of a text out of sight.
-_GAP = r"(?P<lines>(?:[ \t]{0,199}\r?\n){6,})|(?P<spaces>[ \t]{200,})"
+_GAP = r"(?<![ \t])(?:(?P<lines>(?:[ \t]{0,199}+\r?\n){6,})|(?P<spaces>[ \t]{200,}))"
 _HIDING = regex.compile(rf"(?V1)(?=[^!-~])(?:{_GAP}|{INVISIBLE.pattern})")
 _TAGS = range(0xE0020, 0xE007F)  # an invisible copy of ASCII, used to smuggle instructions
 
