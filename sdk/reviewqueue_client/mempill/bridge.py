@@ -4,7 +4,7 @@ import logging
 import os
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,6 +38,11 @@ class _File:
     @property
     def resting(self) -> bool:
         return self.trouble is not None and time.monotonic() < self.visited + _RETRY
+
+    @property
+    def unread(self) -> bool:
+        """Its verdicts must wait: if it was restored, reading it brings back older ones."""
+        return bool(self.stamp) and self.mirror.is_new
 
     def complain(self, trouble: str) -> None:
         if trouble != self.trouble:
@@ -97,11 +102,17 @@ class MempillBridge(Bridge):
         deliveries = self.deliveries(wait=0 if self._busy else wait)
         self._scan(last_chance=not wait)
         by_file = self._route(deliveries)
-        # Verdicts go first, so that a latecomer is shown against the belief that they leave.
-        self._busy = self._deliver(by_file, time.monotonic() + turn)
-        self._busy |= self._mirror(time.monotonic() + turn)
+        unread = [file for file in by_file if file.unread]
+        self._take_turns(by_file, turn)
+        if not all(file.unread for file in unread):
+            self._take_turns(self._route(self.deliveries()), turn)
         if deliveries and not by_file and not self._busy:
             self.stopping.wait(wait)  # they will end the next long poll at once, too
+
+    def _take_turns(self, by_file: dict[_File, list[Json]], turn: float) -> None:
+        # Verdicts go first, so that a latecomer is shown against the belief that they leave.
+        self._busy = self._deliver(by_file, time.monotonic() + turn)
+        self._busy |= self._mirror(time.monotonic() + turn, owed=by_file)
 
     def _check_file(self) -> None:
         if not files.stamp(self.path):
@@ -168,6 +179,8 @@ class MempillBridge(Bridge):
     def _deliver(self, by_file: dict[_File, list[Json]], deadline: float) -> bool:
         """Apply what there is time for, and say whether more is waiting."""
         for file, own in by_file.items():
+            if file.unread:
+                continue
             for start in range(0, len(own), _CHUNK):
                 if time.monotonic() > deadline:
                     return True
@@ -187,14 +200,15 @@ class MempillBridge(Bridge):
                 file.mirror.resend(applying.lines_of(deliveries, notes))
                 applying.deliver(self, Engine(file.path), notes, deliveries)
 
-    def _mirror(self, deadline: float) -> bool:
+    def _mirror(self, deadline: float, *, owed: Collection[_File]) -> bool:
         """Read the files that there is time for, and say whether more are waiting."""
         waiting = [
             file
             for file in self._files.values()
             if (file.due or file.mirror.behind) and file.identified and not file.resting
         ]
-        for file in sorted(waiting, key=lambda file: file.visited):
+        waiting.sort(key=lambda file: (not (file in owed and file.unread), file.visited))
+        for file in waiting:
             if time.monotonic() > deadline:
                 return True
             with self._attempt(file):

@@ -58,6 +58,7 @@ class Mirror:
     def __init__(self, bridge: Bridge) -> None:
         self.bridge = bridge
         self.refused = 0
+        self.is_new = True
         self._sent: dict[Line, tuple[list[Row], bytes]] = {}
         self._stale: dict[Line, None] = {}  # a set, longest waiting first
 
@@ -97,6 +98,7 @@ class Mirror:
         self._post([offer for offer in offers if offer], notes)
         self.refused = sum(note.refused for note in notes.by_handle.values())
         self._sent |= news
+        self.is_new = False
         for reading in readings:
             self._stale.pop(reading.line, None)
 

@@ -32,19 +32,22 @@ def test_verdicts_are_given_again(agent, reviewer, sync, sidecar):
 
 
 @only_0_4
-def test_a_latecomer_wins_again(agent, reviewer, sync):
+@pytest.mark.parametrize("applied", [True, False], ids=["applied", "still waiting"])
+@pytest.mark.parametrize(("action", "belief"), [("challenger", "Carol"), ("incumbent", "Bob")])
+def test_a_lines_verdicts_are_given_in_their_order(agent, reviewer, sync, applied, action, belief):
     agent.learn("ceo", "Alice", "Bob")
     sync()
     reviewer.pick("Bob")
     agent.learn("ceo", "Carol")
     restore = agent.back_up()
     sync()
-    reviewer.pick("Carol")
-    sync()
+    reviewer.decide(reviewer.row("Carol"), action)
+    if applied:
+        sync()
     restore()
     sync()
     sync()
-    assert agent.belief("ceo") == "Carol"
+    assert agent.belief("ceo") == belief
     assert [row["delivery"] for row in reviewer.rows()] == ["applied"] * 2
 
 
