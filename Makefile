@@ -16,8 +16,8 @@ lint: .venv/installed
 	$(BIN)/lint-imports
 	DATABASE_URL=sqlite://:memory: $(BIN)/python manage.py makemigrations --check --dry-run
 
-bench: .venv/installed
-	$(BIN)/python -m benchmarks
+bench: .venv/installed .venv-label-studio/installed
+	$(BIN)/python -m benchmarks --label-studio .venv-label-studio
 
 # Needs uv.
 requirements:
@@ -27,4 +27,9 @@ requirements:
 .venv/installed: requirements.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet -r requirements.txt
+	@touch $@
+
+.venv-label-studio/installed:
+	$(PYTHON) -m venv .venv-label-studio
+	.venv-label-studio/bin/python -m pip install --quiet label-studio==1.23.2 gunicorn
 	@touch $@

@@ -1,18 +1,41 @@
 """Decided items with their text, to test a guardrail or a memory against what people chose."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from typing import Any
 
-from reviewqueue.domain import exporting, formats, ledger, lines
+from django.db.models import QuerySet
+
+from reviewqueue.domain import exporting, formats, ledger
 from reviewqueue.domain.actors import Actor
 from reviewqueue.domain.formats import File, Record
 from reviewqueue.domain.periods import Period
 from reviewqueue.domain.refusals import Forbidden
 from reviewqueue.domain.transitions import TRANSITIONS
-from reviewqueue.models import Decision, Item, Membership, Priority, Tenant
+from reviewqueue.models import Adjudication, Decision, Kind, Line, Membership, Priority, Tenant
+from reviewqueue.models.prepared import Prepared
 
 BATCH = 50  # each can hold megabytes
 
 CHOSEN = [each.action for each in TRANSITIONS.values() if each.key]
+
+# Rows rather than models, which would take three times as long. Each is a name and its lookup.
+OF_A_CASE = {
+    **{name: f"item__{name}" for name in ("request_id", "source_kind", "reason", "evidence_refs")},
+    **{
+        name: f"item__case__{name}"
+        for name in ("candidate_text", "edited_text", "context", "metadata", "safety_event")
+    },
+}
+COLUMNS = OF_A_CASE | {
+    **{name: name for name in ("item", "kind", "action", "actor", "actor_type", "at", "detail")},
+    **{name: f"item__{name}" for name in ("status", "priority", "created_at")},
+    "id": "public_id",
+    "preset": "reason",
+    "typed": "note__text",
+    "typed_metadata": "note__metadata",
+}
+OF_A_ROW = ("handle_id", "incumbent_value", "challenger_value", "payload", "verdict")
 
 
 def export(member: Membership, period: Period) -> File:
@@ -25,55 +48,65 @@ def export(member: Membership, period: Period) -> File:
 
 def _records(tenant: Tenant, period: Period) -> Iterator[list[Record]]:
     chosen = Decision.objects.filter(period.covering("at"), action__in=CHOSEN, item__erased_at=None)
-    whole = chosen.select_related("note", "item__case", "item__line").order_by("sequence")
-    for batch in exporting.in_batches(tenant, *exporting.stretch(tenant, period), BATCH):
-        found = whole.filter(pk__in=batch).prefetch_related("item__adjudications")
-        yield [_record(each.item, each) for each in found if each.item]
+
+    @Prepared
+    def between(first: int, last: int) -> QuerySet[Decision, Any]:
+        batch = chosen.filter(tenant=tenant, sequence__gte=first, sequence__lte=last)
+        return batch.order_by("sequence").values_list(*COLUMNS.values())
+
+    first, last = exporting.stretch(tenant, period)
+    for start in range(first, last + 1, BATCH):
+        found = between.rows(start, min(start + BATCH - 1, last))
+        rows = [dict(zip(COLUMNS, row, strict=True)) for row in found]
+        about = _lines([row["item"] for row in rows if row["kind"] == Kind.ADJUDICATION])
+        # A line that is missing from `about` was erased a moment ago.
+        yield [
+            _record(row, about.get(row["item"]) or _case(row))
+            for row in rows
+            if row["kind"] == Kind.CASE or row["item"] in about
+        ]
 
 
-def _record(item: Item, decision: Decision) -> Record:
-    reason, metadata = ledger.reason_of(decision)
+def _record(row: Record, content: Record) -> Record:
     return {
-        "kind": item.kind,
-        "id": item.public_id,
-        "status": item.status,
-        "priority": Priority(item.priority).slug,
-        "created_at": ledger.timestamp(item.created_at),
-        **(_case(item) if item.is_case else _line(item)),
+        "kind": row["kind"],
+        "id": row["id"],
+        "status": row["status"],
+        "priority": Priority(row["priority"]).slug,
+        "created_at": ledger.timestamp(row["created_at"]),
+        **content,
         "decision": {
-            "action": decision.action,
-            "actor": decision.actor,
-            "actor_type": decision.actor_type,
-            "at": ledger.timestamp(decision.at),
-            "reason": reason,
-            "metadata": metadata,
-            "winner": decision.detail.get("winner"),
+            "action": row["action"],
+            "actor": row["actor"],
+            "actor_type": row["actor_type"],
+            "at": ledger.timestamp(row["at"]),
+            "reason": row["preset"] or row["typed"] or "",
+            "metadata": row["typed_metadata"] or {},
+            "winner": row["detail"].get("winner"),
         },
     }
 
 
-def _case(item: Item) -> Record:
-    case = item.case
-    return {
-        "request_id": item.request_id,
-        "source_kind": item.source_kind,
-        "reason": item.reason,
-        "evidence_refs": item.evidence_refs,
-        "candidate_text": case.candidate_text,
-        "edited_text": case.edited_text or None,
-        "context": case.context,
-        "metadata": case.metadata,
-        "safety_event": case.safety_event,
-    }
+def _case(row: Record) -> Record:
+    return {name: row[name] for name in OF_A_CASE} | {"edited_text": row["edited_text"] or None}
 
 
-def _line(item: Item) -> Record:
-    line = item.line
-    fields = ("handle_id", "incumbent_value", "challenger_value", "payload", "verdict")
+def _lines(item_ids: list[int]) -> dict[int, Record]:
+    if not item_ids:
+        return {}
+    rows = defaultdict(list)
+    still_open = Adjudication.objects.filter(item__in=item_ids, settled_elsewhere=False)
+    for row in still_open.values("item", *OF_A_ROW):
+        rows[row.pop("item")].append(row)
+    # Read after the rows, so that an erasure in between leaves the whole item out.
+    lines = Line.objects.filter(pk__in=item_ids, item__erased_at=None).defer("history", "belief")
     return {
-        "agent_id": line.agent_id,
-        "subject": line.subject,
-        "predicate": line.predicate,
-        "standing": line.standing or None,
-        "rows": [{name: getattr(row, name) for name in fields} for row in lines.open_rows(item)],
+        line.pk: {
+            "agent_id": line.agent_id,
+            "subject": line.subject,
+            "predicate": line.predicate,
+            "standing": line.standing or None,
+            "rows": rows[line.pk],
+        }
+        for line in lines
     }

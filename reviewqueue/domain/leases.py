@@ -9,6 +9,7 @@ from django.utils import timezone
 from reviewqueue.domain.locking import locked
 from reviewqueue.models import Item, ItemQuerySet, Membership, Skip, Tenant, User, Vote
 from reviewqueue.models.prepared import Prepared
+from reviewqueue.models.writing import update
 
 DURATION = timedelta(minutes=5)
 # Not zero: on a reload, the old page's goodbye can arrive after the new page took the lease.
@@ -127,4 +128,4 @@ def _waits_for_others(item: Item, user: User) -> bool:
 
 def _lease(item: Item, user: User) -> None:
     item.leased_to, item.leased_until = user, timezone.now() + DURATION
-    item.save(update_fields=["leased_to", "leased_until"])
+    update(item, "leased_to", "leased_until")

@@ -12,8 +12,8 @@ from reviewqueue.domain import digests
 from reviewqueue.domain.actors import Actor
 from reviewqueue.domain.locking import locked
 from reviewqueue.models import Action, EventType, Item, LedgerEntry, Note, Tenant
-from reviewqueue.models.inserting import insert
 from reviewqueue.models.prepared import Prepared
+from reviewqueue.models.writing import insert
 
 GENESIS = "0" * 64
 

@@ -14,6 +14,7 @@ from reviewqueue.domain.settling import Step, cancel_votes, mark_changed, settle
 from reviewqueue.domain.transitions import TRANSITIONS
 from reviewqueue.models import Action, Item, Membership, Role, Tenant, User, Vote
 from reviewqueue.models.prepared import Prepared
+from reviewqueue.models.writing import insert, update
 
 BATCH = 200
 
@@ -30,7 +31,7 @@ def cast(member: Membership, item_id: int, choice: Choice) -> Vote:
         needed = quorum(item, choice.action)
         if needed > 1 and counted(item).filter(user=member.user).exists():
             raise QuorumNeeded("You have voted on this item; it needs someone else to agree.")
-        vote = Vote.objects.create(
+        vote = Vote(
             tenant=tenant,
             item=item,
             user=member.user,
@@ -42,8 +43,9 @@ def cast(member: Membership, item_id: int, choice: Choice) -> Vote:
             needed=needed,
             effective_at=timezone.now() + tenant.undo_window,
         )
+        insert([vote])
         item.held, item.leased_to, item.leased_until = True, None, None
-        item.save(update_fields=["held", "leased_to", "leased_until"])
+        update(item, "held", "leased_to", "leased_until")
         if not tenant.undo_window:
             _take_effect(tenant, [vote])
         return vote

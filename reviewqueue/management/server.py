@@ -28,6 +28,7 @@ EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}  # noqa: S104 (each with i
 
 
 def run(host: str, port: int, workers: int) -> None:
+    os.environ.setdefault("MALLOC_ARENA_MAX", "2")  # glibc would keep a heap for each thread
     _allow_more_files()
     _tune_the_interpreter()
     gc.freeze()

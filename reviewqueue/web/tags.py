@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from django import template
+from django.conf import settings
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
@@ -49,6 +50,16 @@ def tenants_of(user: User) -> list[Tenant]:
 @register.simple_tag
 def key_groups() -> list[tuple[str, list[transitions.Transition]]]:
     return [(f"{kind.label}s", transitions.choices(kind)) for kind in Kind]
+
+
+@register.simple_tag
+def public_url() -> str:
+    return settings.PUBLIC_URL
+
+
+@register.simple_tag
+def sends_mail() -> bool:
+    return bool(settings.EMAIL_HOST)
 
 
 @register.filter

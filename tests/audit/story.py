@@ -82,6 +82,7 @@ def tell(tenant, secret=SECRET):
     build.decided(items["won"], "challenger", winner=items["won"].adjudications.last().pk)
     build.decided(items["kept"], "incumbent")
     deliveries.report(items["kept"], Delivery.APPLIED, "", {"value": secret})
+    mirroring.rehome(items["gone"], tenant.bridges.create(producer="default", name="file"), "")
     for row in items["gone"].adjudications.all():
         mirroring.row_settled_elsewhere(row, "denied", by=build.PROGRAM)
     while searching.catch_up():

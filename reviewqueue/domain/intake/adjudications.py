@@ -16,7 +16,7 @@ from reviewqueue.domain.settling import mark_changed
 from reviewqueue.domain.shapes import dig_id
 from reviewqueue.domain.webhooks import outbox
 from reviewqueue.models import Adjudication, Item, Kind, Line, Priority, Tenant, Vote
-from reviewqueue.models.inserting import insert
+from reviewqueue.models.writing import insert
 
 
 def submit_adjudications(

@@ -14,8 +14,8 @@ from reviewqueue.domain.refusals import Conflict, Erased, Invalid, Refusal
 from reviewqueue.domain.shapes import dig_id, dig_number
 from reviewqueue.domain.webhooks import outbox
 from reviewqueue.models import Case, Item, Kind, Priority, Tenant
-from reviewqueue.models.inserting import insert
 from reviewqueue.models.prepared import Prepared
+from reviewqueue.models.writing import insert
 
 
 def submit_cases(

@@ -1,6 +1,6 @@
-"""`bulk_create` at a third of its cost, for the tables that take thousands of rows a second.
+"""`bulk_create` and `save` at a third of their cost, for intake and for each key press.
 
-It prepares a column at a time instead of a value at a time, and only the columns that need it.
+They prepare a column at a time instead of a value at a time, and only the columns that need it.
 """
 
 from collections.abc import Sequence
@@ -23,6 +23,18 @@ def insert(rows: Sequence[models.Model]) -> None:
     """Store new rows of one model, and set their primary keys."""
     for start in range(0, len(rows), ROWS):
         _insert(rows[start : start + ROWS])
+
+
+def update(row: models.Model, *names: str) -> None:
+    """Store these fields of one row."""
+    meta, quote = row._meta, connection.ops.quote_name
+    fields = [field for field in meta.concrete_fields if field.name in names]
+    changes = ", ".join(f"{quote(str(field.column))} = %s" for field in fields)
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"UPDATE {quote(meta.db_table)} SET {changes} WHERE {quote(str(meta.pk.column))} = %s",  # noqa: S608
+            [*(_column(field, [row])[0] for field in fields), row.pk],
+        )
 
 
 def _insert(rows: Sequence[models.Model]) -> None:
