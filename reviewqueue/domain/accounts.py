@@ -47,11 +47,23 @@ def add_auditor(user: User, tenants: Collection[Tenant] | None = None, *, by: Ac
         before = _audited(Auditor.objects.filter(user=user).first())
         auditor, _ = Auditor.objects.update_or_create({"all_tenants": tenants is None}, user=user)
         auditor.tenants.set(tenants or [])
-        after = _audited(auditor)
-        for tenant in sorted(before ^ after, key=lambda tenant: tenant.pk):
-            event = EventType.MEMBER_ADDED if tenant in after else EventType.MEMBER_REMOVED
-            ledger.record(tenant, event, by, member=user.username, role="auditor")
+        _record_audits(user, before, _audited(auditor), by)
     return auditor
+
+
+def remove_auditor(user: User, *, by: Actor) -> None:
+    with transaction.atomic():
+        auditor = Auditor.objects.filter(user=user).first()
+        if auditor is None:
+            raise Invalid("", f"{user} is not an auditor.")
+        _record_audits(user, _audited(auditor), set(), by)
+        auditor.delete()
+
+
+def _record_audits(user: User, before: set[Tenant], after: set[Tenant], by: Actor) -> None:
+    for tenant in sorted(before ^ after, key=lambda tenant: tenant.pk):
+        event = EventType.MEMBER_ADDED if tenant in after else EventType.MEMBER_REMOVED
+        ledger.record(tenant, event, by, member=user.username, role="auditor")
 
 
 def _audited(auditor: Auditor | None) -> set[Tenant]:

@@ -69,7 +69,7 @@ def still_pending(item: Item, row: Adjudication | None, *, by: Actor) -> bool:
             return False
         if item.status in {Status.APPROVED, Status.RELEASED}:
             # The text may have gone out already, so approving it again is for a manager.
-            _mark(item, Delivery.FAILED, DeliveryFailure.BELIEF_DIFFERS)
+            _mark(item, Delivery.FAILED, DeliveryFailure.APPROVAL_LOST)
         else:
             _send_again(item, by)
         return True

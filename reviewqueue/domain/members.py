@@ -10,7 +10,7 @@ from reviewqueue.domain.actors import Actor
 from reviewqueue.domain.locking import locked
 from reviewqueue.domain.refusals import Forbidden, Invalid, NotFound
 from reviewqueue.domain.settling import cancel_votes
-from reviewqueue.models import EventType, Membership, Role, Tenant, User, Vote
+from reviewqueue.models import EventType, Membership, ResetLink, Role, Tenant, User, Vote
 
 
 def managers() -> QuerySet[Membership]:
@@ -42,6 +42,7 @@ def change_role(member: Membership, role: Role, *, by: Actor) -> None:
         _check_leaves_a_manager(member)
         was, member.role = member.role, role
         member.save(update_fields=["role"])
+        _end_their_links(member)
         if not member.decides:
             _let_go_of_work(member)
         elif was == Role.MANAGER:
@@ -54,6 +55,7 @@ def remove(member: Membership, *, by: Actor) -> None:
     """The account stays, and so does its name in the history."""
     with _current(member) as member:
         _check_leaves_a_manager(member)
+        _end_their_links(member)
         _let_go_of_work(member)
         _record(member, EventType.MEMBER_REMOVED, by)
         member.delete()
@@ -72,6 +74,14 @@ def _check_leaves_a_manager(member: Membership) -> None:
     others = managers().filter(tenant=member.tenant).exclude(pk=member.pk)
     if member.manages and not others.exists():
         raise Invalid("role", "A tenant needs a manager. Make someone else one first.")
+
+
+def _end_their_links(member: Membership) -> None:
+    """Or links that nobody can see to revoke would work again if they became a manager again."""
+    member.tenant.invitations.filter(issued_by=member.user).delete()
+    ResetLink.objects.filter(
+        issued_by=member.user, user__memberships__tenant=member.tenant
+    ).delete()
 
 
 def _let_go_of_work(member: Membership) -> None:

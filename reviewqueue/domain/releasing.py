@@ -55,7 +55,7 @@ def retry_payload(item: Item) -> dict[str, Any]:
 def _check_against_the_ledger(item: Item, replayed: bool) -> None:
     """The item's own row can be changed behind our back; the ledger's cannot."""
     decisions = Decision.objects.filter(item=item).order_by("-sequence")
-    latest = decisions.values_list("action", "content_digest").first()
+    latest = decisions.values_list("tenant", "action", "content_digest").first()
     expected = Action.RELEASE if replayed else Action.APPROVE
-    if latest != (expected, digests.of_case(item, item.case)):
+    if latest != (item.tenant_id, expected, digests.of_case(item, item.case)):
         raise Altered

@@ -32,7 +32,7 @@ LINE = tuple(f"line__{n}" for n in ("agent_id", "subject", "predicate", "standin
 ROW = ("pk", "item", "handle_id", "incumbent_ref", "challenger_ref", "verdict", "settled_elsewhere")
 ROW_CONTENT = ("incumbent_value", "challenger_value", "payload", "digest", "item__salt")
 ENTRY = (
-    *("pk", "item", "is_event", "action", "kind", "public_id"),
+    *("pk", "tenant", "item", "is_event", "action", "kind", "public_id"),
     *("content_digest", "note_digest", "release_id", "detail"),
 )
 
@@ -47,7 +47,9 @@ def bad_items(tenant: Tenant, first: int, last: int) -> Problems:
     erased = False
     for item, content_problem in chain(_cases(batch), _lines(batch, history)):
         own = history[item.pk]
-        if problem := _history_problem(item, own) or content_problem:
+        if any(entry.tenant != tenant.pk for entry in own):
+            yield item.pk, "has an entry that is not in its tenant's chain"
+        elif problem := _history_problem(item, own) or content_problem:
             yield item.pk, problem
         elif item.erased_at:
             erased = True

@@ -50,6 +50,9 @@ def run_requested() -> Verification | None:
 
 def _new(tenant: Tenant, kept: Sequence[Checkpoint], by: Actor) -> Verification:
     pairs = sorted([each.sequence, each.hash] for each in kept)
+    last = tenant.verifications.exclude(finished_at=None).order_by("pk").last()
+    if not pairs and last and last.problem:
+        pairs = last.checkpoints  # or the next plain run would call a rewritten chain intact
     return Verification(tenant=tenant, requested_by=by.name, checkpoints=pairs)
 
 
@@ -115,3 +118,6 @@ def _bad_links(tenant: Tenant, first: int, last: int) -> Iterator[tuple[int, str
         elif entry.item_id is not None and entry.tenant != tenant.pk:
             yield entry.sequence, "is about an item that was deleted or moved"
         expected, previous = entry.sequence + 1, entry.hash
+    # SQLite stores any number there. It would hash as false, yet be in no list of decisions.
+    for sequence in entries.exclude(is_event__in=[False, True]).values_list("sequence", flat=True):
+        yield sequence, "was edited"

@@ -9,9 +9,9 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
 from reviewqueue import installation
-from reviewqueue.domain import durations
+from reviewqueue.domain import accounts, durations
 from reviewqueue.domain.refusals import Refusal
-from reviewqueue.models import Tenant
+from reviewqueue.models import Tenant, User
 
 
 class DataCommand(BaseCommand):
@@ -51,6 +51,12 @@ def find_tenant(slug: str) -> Tenant:
         return Tenant.objects.get(slug=slug)
     except (Tenant.DoesNotExist, UnicodeEncodeError):
         raise CommandError(f"There is no tenant {slug!r}.") from None
+
+
+def find_user(username: str) -> User:
+    if user := accounts.find(username):
+        return user
+    raise CommandError(f"There is no account {username!r}.")
 
 
 def duration(text: str) -> timedelta:

@@ -125,6 +125,10 @@ class Migration(migrations.Migration):
                                 "text_changed",
                                 "The engine's text is no longer the text that was reviewed.",
                             ),
+                            (
+                                "approval_lost",
+                                "The engine lost this approval, and may have released the text.",
+                            ),
                             ("missing", "The engine no longer has this item."),
                         ],
                         max_length=20,

@@ -104,6 +104,10 @@ class DeliveryFailure(models.TextChoices):
     UNANSWERABLE = "unanswerable", "The engine lists the conflict but will not take a verdict."
     REFUSED = "refused", "The engine answered with an error; the bridge's log has it."
     TEXT_CHANGED = "text_changed", "The engine's text is no longer the text that was reviewed."
+    APPROVAL_LOST = (
+        "approval_lost",
+        "The engine lost this approval, and may have released the text.",
+    )
     MISSING = "missing", "The engine no longer has this item."
 
 

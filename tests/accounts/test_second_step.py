@@ -7,6 +7,8 @@ from tests.support import build
 from tests.support.team import PASSWORD, errors, sign_in, signed_in_as, totp_code, with_password
 
 ACTIVATE, SECOND_STEP = "/accounts/2fa/totp/activate/", "/accounts/2fa/authenticate/"
+# Activating counts as the second step only on commit, which never comes inside a test.
+AGAIN = "/accounts/2fa/reauthenticate/"
 
 
 @pytest.fixture
@@ -38,6 +40,7 @@ def test_a_password_is_then_not_enough(ana):
 def test_a_code_works_once(ana, kind):
     code = totp_code(activate(ana))
     if kind == "recovery":
+        ana.post(AGAIN, {"code": code})
         code = ana.get("/accounts/2fa/recovery-codes/").context["unused_codes"][0]
     clients = [sign_in("ana"), sign_in("ana")]
     for client in clients:
@@ -94,3 +97,16 @@ def test_an_open_review_page_is_told_and_decides_nothing(tenant, ana, required):
 
 def test_an_outsider_still_learns_nothing(required, outsider):
     assert build.signed_in(outsider).get("/t/acme/").status_code == 404
+
+
+@pytest.mark.parametrize(
+    "page",
+    ["recovery-codes/", "recovery-codes/download/", "recovery-codes/generate/", "totp/deactivate/"],
+)
+def test_an_older_sessions_password_does_not_reach_the_recovery_codes(ana, page):
+    older = sign_in("ana")
+    ana.post(AGAIN, {"code": totp_code(activate(ana))})
+    older.post("/accounts/reauthenticate/", {"password": PASSWORD})
+
+    assert older.get(f"/accounts/2fa/{page}").url.startswith(AGAIN)
+    assert ana.get(f"/accounts/2fa/{page}").status_code == 200

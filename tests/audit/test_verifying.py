@@ -2,10 +2,20 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from reviewqueue.domain import checkpoints, digests, erasable, erasing, ledger, replaying, verifying
+from reviewqueue.domain import (
+    checkpoints,
+    digests,
+    erasable,
+    erasing,
+    ledger,
+    releasing,
+    replaying,
+    verifying,
+)
 from reviewqueue.domain.actors import OPERATOR, SYSTEM
 from reviewqueue.domain.erasing import Criteria
-from reviewqueue.models import Adjudication, Case, EventType, Item, LedgerEntry, Line, Note
+from reviewqueue.domain.refusals import Altered
+from reviewqueue.models import Action, Adjudication, Case, EventType, Item, LedgerEntry, Line, Note
 from tests.audit.story import problem
 from tests.support import build
 
@@ -82,7 +92,7 @@ def test_a_cut_tail_needs_a_checkpoint_unless_it_held_a_decision(tenant, unguard
     assert problem(tenant) == ""
     assert "cut off" in problem(tenant, kept)
     unguarded(f"DELETE FROM LEDGER WHERE sequence = {kept.sequence - 1}")
-    assert "its decisions leave it pending" in problem(tenant)
+    assert "its decisions leave it pending" in problem(tenant, checkpoints.now(tenant))
 
 
 def test_a_rewritten_chain_is_caught_by_a_checkpoint(tenant, unguarded):
@@ -179,3 +189,25 @@ def test_a_decision_made_between_two_of_its_queries_is_no_alarm(monkeypatch, ten
 
     monkeypatch.setattr(replaying, "_note_digests", decide_meanwhile)
     assert (problem(tenant), waiting) == ("", [])
+
+
+def test_an_approval_filed_in_another_chain_is_caught_and_releases_nothing(tenant, other_tenant):
+    item = build.case(tenant)
+    ledger.append(other_tenant, [ledger.draft(other_tenant, Action.APPROVE, SYSTEM, item)])
+    Item.objects.filter(pk=item.pk).update(status="approved")
+    assert "not in its tenant's chain" in problem(tenant)
+    with pytest.raises(Altered):
+        releasing.release(item, by=build.PROGRAM, release_id="r")
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL's booleans are booleans")
+def test_a_decision_hidden_by_a_flag_that_is_neither_true_nor_false_is_caught(tenant, unguarded):
+    unguarded("UPDATE LEDGER SET is_event = 2 WHERE action = 'approve'")
+    assert "was edited" in problem(tenant)
+
+
+def test_a_plain_run_does_not_wipe_out_a_failed_checkpoint(tenant, unguarded):
+    kept = checkpoints.now(tenant)
+    unguarded("UPDATE LEDGER SET actor = 'someone else' WHERE action = 'approve'")
+    rechain(tenant)
+    assert problem(tenant, kept) == problem(tenant) != ""

@@ -37,3 +37,12 @@ def test_an_unknown_tenant_creates_nothing(tenant):
     with pytest.raises(CommandError, match="no tenant"):
         run("add_auditor", "audrey", "--tenant=acme", "--tenant=nowhere")
     assert not User.objects.exists()
+
+
+def test_an_auditor_can_be_removed_and_each_ledger_says_so(tenant):
+    run("add_auditor", "audrey", "--password-stdin", stdin=PASSWORD)
+    run("remove_auditor", "audrey")
+    assert opened_by("audrey") == []
+    assert [event[0] for event in events(tenant)] == ["member_added", "member_removed"]
+    with pytest.raises(CommandError, match="is not an auditor"):
+        run("remove_auditor", "audrey")

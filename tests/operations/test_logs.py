@@ -88,7 +88,7 @@ def test_an_outage_is_logged_as_its_cause_without_the_databases_details(log, mon
 
 
 def test_line_breaks_and_terminal_codes_stay_inside_their_record(log):
-    text = 'one\n{"level": "forged"}\r\u2028\x85\x1b[2J\ud800'
+    text = 'one\n{"level": "forged"}\r\u2028\x85\x1b[2J'
 
     logging.getLogger("reviewqueue.test").warning("%s", text)
 

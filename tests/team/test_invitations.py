@@ -91,3 +91,10 @@ def test_a_member_neither_changes_role_nor_spends_it(tenant, link, reviewer, cli
 def test_a_wrong_value_makes_no_account_and_keeps_the_link(link, client, typed, field):
     assert list(errors(client.post(link, NEWCOMER | typed))) == [field]
     assert (User.objects.count(), client.get(link).status_code) == (1, 200)
+
+
+def test_it_stays_dead_when_its_sender_becomes_a_manager_again(tenant, manager, link, client):
+    build.member(tenant, "max", "manager")
+    for role in ("reviewer", "manager"):
+        members.change_role(manager, role, by=OPERATOR)
+    assert client.get(link).status_code == 404

@@ -1,10 +1,7 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from django.core.management import CommandError
-
-from reviewqueue.domain import accounts
-from reviewqueue.management.base import DataCommand
+from reviewqueue.management.base import DataCommand, find_user
 from reviewqueue.management.people import reset_link
 
 
@@ -15,7 +12,5 @@ class Command(DataCommand):
         parser.add_argument("username")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        user = accounts.find(options["username"])
-        if user is None:
-            raise CommandError(f"There is no account {options['username']!r}.")
+        user = find_user(options["username"])
         self.stdout.write(reset_link(user))

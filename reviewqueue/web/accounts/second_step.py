@@ -1,5 +1,7 @@
 """Two-step sign-in, for the tenants that require it."""
 
+from collections.abc import Callable
+from functools import wraps
 from urllib.parse import urlencode
 
 from allauth.mfa.signals import authenticator_added, authenticator_used
@@ -14,7 +16,7 @@ from reviewqueue.models import User
 from reviewqueue.web import errors
 
 PASSED_BY = "second_step_passed_by"
-REQUIRED = "This tenant requires two-step sign-in."
+REQUIRED = "This page requires two-step sign-in."
 
 
 @receiver([authenticator_added, authenticator_used])
@@ -39,3 +41,14 @@ def detour(request: HttpRequest) -> HttpResponse | None:
     return redirect(
         f"{reverse('mfa_reauthenticate')}?{urlencode({'next': request.get_full_path()})}"
     )
+
+
+def guarding(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+    """For the pages that reveal or remove the second step, which a password must not open."""
+
+    @wraps(view)
+    def guarded(request: HttpRequest) -> HttpResponse:
+        has_one = request.user.is_authenticated and is_mfa_enabled(request.user)
+        return (detour(request) if has_one else None) or view(request)
+
+    return guarded

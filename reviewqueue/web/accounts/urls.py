@@ -1,6 +1,8 @@
+from allauth.mfa.recovery_codes import views as codes
+from allauth.mfa.totp import views as totp
 from django.urls import include, path
 
-from reviewqueue.web.accounts import links, signing_in, superusers
+from reviewqueue.web.accounts import links, second_step, signing_in, superusers
 
 urlpatterns = [
     path("set-up/<slug:secret>/", links.set_up, name="set_up"),
@@ -13,5 +15,13 @@ urlpatterns = [
     path("accounts/password/set/", signing_in.no_password),
     path("accounts/email/", signing_in.email),
     path("accounts/oidc/<provider_id>/login/", signing_in.single_sign_on),
+    path("accounts/2fa/recovery-codes/", second_step.guarding(codes.view_recovery_codes)),
+    path(
+        "accounts/2fa/recovery-codes/download/", second_step.guarding(codes.download_recovery_codes)
+    ),
+    path(
+        "accounts/2fa/recovery-codes/generate/", second_step.guarding(codes.generate_recovery_codes)
+    ),
+    path("accounts/2fa/totp/deactivate/", second_step.guarding(totp.deactivate_totp)),
     path("accounts/", include("allauth.urls")),
 ]
