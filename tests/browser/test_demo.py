@@ -47,5 +47,5 @@ def _sign_in(browse, printed):
     page.get_by_label("Username").fill("ana")
     page.get_by_label("Password").fill(re.search(r"password (\w+)", printed)[1])
     page.keyboard.press("Enter")
-    page.wait_for_url("**/review/")
+    page.wait_for_selector("#decide")
     return page

@@ -17,7 +17,7 @@ def as_shown(client):
 
 
 def test_the_form_covers_every_rule_of_a_tenant():
-    identity = {"id", "slug", "name", "public_id", "created_at", "paused"}
+    identity = {"id", "slug", "name", "public_id", "created_at", "paused", "has_webhooks"}
     assert {field.name for field in Tenant._meta.fields} - identity == set(policy.FIELDS)
 
 

@@ -53,7 +53,15 @@ def test_no_markup_or_direction_change_gets_through(written):
 def test_a_flood_of_invisible_characters_stays_a_small_page():
     html = text.reveal("a\u200b" * 50_000)
 
-    assert (html.count("<span"), html.count("U+200B")) == (500, 50_500)
+    assert (html.count('class="unseen"'), html.count("U+200B")) == (500, 50_500)
+
+
+@pytest.mark.parametrize("unit", ["Word <b> ", "x", "line\n", "字"])
+def test_a_long_text_is_whole_but_in_blocks(unit):
+    blocks = re.findall(r'<span class="block">(.*?)</span>', text.reveal(unit * 30_000), flags=re.S)
+
+    assert unescape("".join(blocks)) == unit * 30_000
+    assert max(map(len, blocks)) < 20_000
 
 
 words = st.lists(st.sampled_from(["a", "be", "sea", " ", "\n", ".", "字", "é", "1.5"]), max_size=30)

@@ -1,6 +1,7 @@
 """Text as HTML in which nothing can hide, reorder its neighbours, or load anything."""
 
 import unicodedata
+from collections.abc import Iterator
 from html import escape
 from itertools import groupby
 
@@ -27,19 +28,42 @@ _TAGS = range(0xE0020, 0xE007F)  # an invisible copy of ASCII, used to smuggle i
 STYLED_MARKS = 500
 
 
+# A browser takes tens of seconds to lay out a megabyte, so a long text goes in blocks that it can
+# leave until they are scrolled to. They end at a line or a word where there is one.
+LONG = 20_000
+BLOCK = 5000
+_STRETCH = regex.compile(rf"(?s).{{1,{BLOCK}}}\Z|.{{1,{BLOCK}}}\n|.{{1,{BLOCK}}} |.{{{BLOCK}}}")
+
+
 def reveal(text: str) -> SafeString:
     plain = text.removesuffix("…")  # as a preview ends
-    if plain.isascii() and plain.isprintable() and "    " not in plain:
+    if len(text) < BLOCK and plain.isascii() and plain.isprintable() and "    " not in plain:
         return SafeString(escape(text))
-    parts, done = [], 0
+    parts = _parts(text)
+    return SafeString("".join(_in_blocks(parts) if len(text) > LONG else parts))
+
+
+def _parts(text: str) -> Iterator[str]:
+    done = 0
     for count, match in enumerate(_HIDING.finditer(text)):
-        parts.append(escape(text[done : match.start()]))
+        yield from map(escape, _STRETCH.findall(text[done : match.start()]))
         label, title = _describe(match)
         shown = mark(label, title) if count < STYLED_MARKS else f"⟨{escape(label)}⟩"
-        parts.append(f"\n{shown}\n" if match["lines"] else shown)
+        yield f"\n{shown}\n" if match["lines"] else shown
         done = match.end()
-    parts.append(escape(text[done:]))
-    return SafeString("".join(parts))
+    yield from map(escape, _STRETCH.findall(text[done:]))
+
+
+def _in_blocks(parts: Iterator[str]) -> Iterator[str]:
+    yield '<span class="block">'
+    size = 0
+    for part in parts:
+        if size > BLOCK:
+            yield '</span><span class="block">'
+            size = 0
+        yield part
+        size += len(part)
+    yield "</span>"
 
 
 def mark(label: str, title: str) -> str:
