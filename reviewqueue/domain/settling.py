@@ -60,7 +60,8 @@ def settle(tenant: Tenant, steps: Sequence[Step]) -> None:
     items = {step.item.pk: step.item for step in steps}
     votes = Vote.objects.filter(item__in=items)
     counted: dict[int, list[Vote]] = defaultdict(list)
-    for vote in votes.filter(state=Vote.State.COUNTED).select_related("user", "winner"):
+    waiting = votes.filter(state=Vote.State.COUNTED).select_related("user", "winner")
+    for vote in waiting.order_by("pk"):
         counted[vote.item_id].append(vote)
 
     drafts = []
