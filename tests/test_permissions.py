@@ -15,8 +15,8 @@ from django.urls import URLResolver, reverse
 from django.utils import timezone
 
 from reviewqueue.api.root import api
-from reviewqueue.domain import invitations, policy
 from reviewqueue.domain.actors import OPERATOR
+from reviewqueue.domain.team import invitations, policy
 from reviewqueue.domain.webhooks import endpoints
 from reviewqueue.models import Auditor, Delivery, Item, Tenant, Token, User, Verification
 from reviewqueue.web.urls import tenant_patterns

@@ -11,9 +11,10 @@ from django.urls import URLPattern, path
 from reviewqueue.admin.filters import Choices, Filters
 from reviewqueue.admin.selections import Position, Selection
 from reviewqueue.admin.sites import auditor_of
-from reviewqueue.domain import access, exporting, formats
 from reviewqueue.domain.actors import Actor
-from reviewqueue.domain.formats import Format, Record
+from reviewqueue.domain.audit import exporting, formats
+from reviewqueue.domain.audit.formats import Format, Record
+from reviewqueue.domain.team import access
 
 
 class AuditAdmin(ModelAdmin[Any]):

@@ -3,7 +3,8 @@ from typing import Any
 from reviewqueue.admin import timelines
 from reviewqueue.admin.base import AuditAdmin
 from reviewqueue.admin.filters import EntryFilters
-from reviewqueue.domain import exporting, ledger
+from reviewqueue.domain import ledger
+from reviewqueue.domain.audit import exporting
 from reviewqueue.models import Action, EventType, LedgerEntry, Note
 
 

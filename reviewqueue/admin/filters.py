@@ -9,7 +9,7 @@ from django.db.models import Q, QuerySet
 from django.http import QueryDict
 
 from reviewqueue.admin.selections import Position, Selection
-from reviewqueue.domain.formats import Format
+from reviewqueue.domain.audit.formats import Format
 from reviewqueue.models import ActorType, Adjudication, Item, Tenant
 from reviewqueue.models.fields import ID_LENGTH
 from reviewqueue.web.periods import HiddenTimeField, PeriodForm

@@ -11,7 +11,7 @@ from django.template.response import TemplateResponse
 from django.urls import URLPattern, URLResolver, include, path
 from django.views.decorators.http import require_safe
 
-from reviewqueue.domain import access
+from reviewqueue.domain.team import access
 from reviewqueue.models import LedgerEntry, User, Verification
 from reviewqueue.web.accounts import second_step
 

@@ -19,7 +19,8 @@ from reviewqueue.api.parameters import (
     mark_replay,
 )
 from reviewqueue.api.schemas import AdjudicationOut, AdjudicationPage, Results
-from reviewqueue.domain import deciding, paging, reads
+from reviewqueue.domain import deciding, paging
+from reviewqueue.domain.audit import reads
 from reviewqueue.domain.choosing import Choice
 from reviewqueue.domain.intake import AdjudicationSubmission, submit_adjudications
 from reviewqueue.domain.refusals import Erased

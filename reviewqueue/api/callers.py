@@ -7,9 +7,9 @@ from django.db.models import Model, Q, QuerySet
 from django.http import HttpRequest
 from ninja.security import HttpBearer
 
-from reviewqueue.domain import tokens
 from reviewqueue.domain.actors import Actor
 from reviewqueue.domain.refusals import Ambiguous, Forbidden, Invalid, NotFound
+from reviewqueue.domain.team import tokens
 from reviewqueue.models import Adjudication, Item, ItemQuerySet, Kind, Scope, Tenant, Token
 
 M = TypeVar("M", bound=Model)

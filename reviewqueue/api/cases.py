@@ -19,7 +19,8 @@ from reviewqueue.api.parameters import (
     mark_replay,
 )
 from reviewqueue.api.schemas import CaseOut, CasePage, DecisionList, DecisionOut, Results
-from reviewqueue.domain import deciding, paging, reads, releasing
+from reviewqueue.domain import deciding, paging, releasing
+from reviewqueue.domain.audit import reads
 from reviewqueue.domain.choosing import Choice
 from reviewqueue.domain.intake import CaseSubmission, submit_cases
 from reviewqueue.domain.refusals import Erased

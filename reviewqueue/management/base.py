@@ -9,8 +9,9 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
 from reviewqueue import installation
-from reviewqueue.domain import accounts, durations
+from reviewqueue.domain import durations
 from reviewqueue.domain.refusals import Refusal
+from reviewqueue.domain.team import accounts
 from reviewqueue.models import Tenant, User
 
 

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from django.db import close_old_connections, connection
 
 from reviewqueue import logs
-from reviewqueue.domain import erasing, expiry, health, scrubbing, searching, verifying, voting
+from reviewqueue.domain import expiry, health, searching, voting
+from reviewqueue.domain.audit import erasing, scrubbing, verifying
 from reviewqueue.domain.insights import rolling
 from reviewqueue.domain.notifications.notifying import Notifier
 from reviewqueue.domain.webhooks import sending

@@ -8,7 +8,7 @@ from typing import Any
 from django.core.management import CommandError
 from django.db import transaction
 
-from reviewqueue.domain import accounts, resets
+from reviewqueue.domain.team import accounts, resets
 from reviewqueue.management.base import DataCommand
 from reviewqueue.models import ResetLink, User
 

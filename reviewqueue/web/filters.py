@@ -8,7 +8,7 @@ from django import forms
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
-from reviewqueue.domain.access import Access
+from reviewqueue.domain.team.access import Access
 from reviewqueue.models import Delivery, ItemQuerySet, Kind, Line, Priority, Status, Tenant
 
 _SETTLED_SINCE = Line.objects.filter(

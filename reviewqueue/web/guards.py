@@ -10,8 +10,8 @@ from django.http import Http404, HttpRequest
 from django.http.response import HttpResponseBase
 from django_htmx.middleware import HtmxDetails
 
-from reviewqueue.domain import access
-from reviewqueue.domain.access import Access
+from reviewqueue.domain.team import access
+from reviewqueue.domain.team.access import Access
 from reviewqueue.models import Membership, User
 from reviewqueue.web import errors
 from reviewqueue.web.accounts import second_step

@@ -7,7 +7,8 @@ from typing import Any
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from reviewqueue.domain import choosing, deciding, leases, reads, transitions, voting
+from reviewqueue.domain import choosing, deciding, leases, transitions, voting
+from reviewqueue.domain.audit import reads
 from reviewqueue.domain.locking import current, locked
 from reviewqueue.models import Action, Item, Membership
 from reviewqueue.web import counts

@@ -9,7 +9,8 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from reviewqueue.domain import access, transitions
+from reviewqueue.domain import transitions
+from reviewqueue.domain.team import access
 from reviewqueue.models import Kind, Tenant, User
 from reviewqueue.web.presentation import text
 

@@ -2,7 +2,7 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
-from reviewqueue.domain import tenants
+from reviewqueue.domain.team import tenants
 from reviewqueue.models import Membership, SetUpLink, Tenant, User
 from tests.support.team import errors, passwords, signed_in_as
 

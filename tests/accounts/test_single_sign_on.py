@@ -4,7 +4,7 @@ import pytest
 from allauth.account.models import EmailAddress
 from playwright.sync_api import expect
 
-from reviewqueue.domain import invitations
+from reviewqueue.domain.team import invitations
 from reviewqueue.models import Membership, User
 from tests.support import build
 from tests.support.provider import Provider

@@ -10,8 +10,9 @@ from django.test.utils import CaptureQueriesContext
 
 from reviewqueue.admin import timelines
 from reviewqueue.admin.base import AuditAdmin
-from reviewqueue.domain import exporting, ledger, reads, releasing, voting
+from reviewqueue.domain import ledger, releasing, voting
 from reviewqueue.domain.actors import SYSTEM, Actor
+from reviewqueue.domain.audit import exporting, reads
 from reviewqueue.domain.choosing import Choice
 from reviewqueue.domain.intake import CaseSubmission, submit_cases
 from reviewqueue.domain.settling import Step, settle

@@ -3,18 +3,9 @@
 from django.apps import apps
 from django.db import connection
 
-from reviewqueue.domain import (
-    deliveries,
-    expiry,
-    mirroring,
-    reads,
-    releasing,
-    routing,
-    searching,
-    verifying,
-    voting,
-)
+from reviewqueue.domain import deliveries, expiry, mirroring, releasing, routing, searching, voting
 from reviewqueue.domain.actors import OPERATOR
+from reviewqueue.domain.audit import reads, verifying
 from reviewqueue.domain.choosing import Choice
 from reviewqueue.models import Action, Delivery, Tenant
 from tests.support import build

@@ -11,8 +11,9 @@ import httpx
 import pytest
 from django.utils import timezone
 
-from reviewqueue.domain import exporting, ledger
+from reviewqueue.domain import ledger
 from reviewqueue.domain.actors import SYSTEM
+from reviewqueue.domain.audit import exporting
 from reviewqueue.domain.locking import locked
 from reviewqueue.models import EventType, Item, Tenant
 from reviewqueue_client import verifying

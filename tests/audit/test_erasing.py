@@ -4,10 +4,11 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from reviewqueue.domain import erasing, searching, voting
+from reviewqueue.domain import searching, voting
 from reviewqueue.domain.actors import OPERATOR
+from reviewqueue.domain.audit import erasing
+from reviewqueue.domain.audit.erasing import Criteria
 from reviewqueue.domain.choosing import Choice
-from reviewqueue.domain.erasing import Criteria
 from reviewqueue.domain.refusals import Erased, Invalid
 from reviewqueue.models import Action, Adjudication, Event, Item, Line, Tenant
 from tests.audit import story as stories

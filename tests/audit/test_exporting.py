@@ -9,10 +9,11 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from reviewqueue.domain import erasing, evaluation, exporting, formats, ledger
+from reviewqueue.domain import ledger
 from reviewqueue.domain.actors import OPERATOR, SYSTEM, Actor
-from reviewqueue.domain.erasing import Criteria
-from reviewqueue.domain.formats import Format
+from reviewqueue.domain.audit import erasing, evaluation, exporting, formats
+from reviewqueue.domain.audit.erasing import Criteria
+from reviewqueue.domain.audit.formats import Format
 from reviewqueue.domain.periods import Period
 from reviewqueue.models import ActorType, Event, EventType
 from reviewqueue_client import verifying

@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from reviewqueue.domain import checkpoints, ledger
+from reviewqueue.domain import ledger
 from reviewqueue.domain.actors import SYSTEM
-from reviewqueue.domain.formats import Format
+from reviewqueue.domain.audit import checkpoints
+from reviewqueue.domain.audit.formats import Format
 from reviewqueue.models import EventType
 from reviewqueue_client.cli import main
 from tests.audit.test_exporting import export

@@ -4,7 +4,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
-from reviewqueue.domain import checkpoints, verifying
+from reviewqueue.domain.audit import checkpoints, verifying
 from reviewqueue.models import Item, Verification
 from tests.audit.story import SECRET
 from tests.support import build

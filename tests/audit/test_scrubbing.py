@@ -11,9 +11,10 @@ import pytest
 from django.db import connection, transaction
 from django.utils import timezone
 
-from reviewqueue.domain import erasing, scrubbing, searching
+from reviewqueue.domain import searching
 from reviewqueue.domain.actors import OPERATOR
-from reviewqueue.domain.erasing import Criteria
+from reviewqueue.domain.audit import erasing, scrubbing
+from reviewqueue.domain.audit.erasing import Criteria
 from reviewqueue.domain.intake import CaseSubmission, submit_cases
 from reviewqueue.models import Item, PendingScrub, Tenant
 from tests.audit import story as stories

@@ -2,18 +2,10 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from reviewqueue.domain import (
-    checkpoints,
-    digests,
-    erasable,
-    erasing,
-    ledger,
-    releasing,
-    replaying,
-    verifying,
-)
+from reviewqueue.domain import digests, ledger, releasing
 from reviewqueue.domain.actors import OPERATOR, SYSTEM
-from reviewqueue.domain.erasing import Criteria
+from reviewqueue.domain.audit import checkpoints, erasable, erasing, replaying, verifying
+from reviewqueue.domain.audit.erasing import Criteria
 from reviewqueue.domain.refusals import Altered
 from reviewqueue.models import Action, Adjudication, Case, EventType, Item, LedgerEntry, Line, Note
 from tests.audit.story import problem

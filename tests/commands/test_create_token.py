@@ -4,7 +4,7 @@ import pytest
 from django.core.management import CommandError
 from django.utils import timezone
 
-from reviewqueue.domain import tokens
+from reviewqueue.domain.team import tokens
 from reviewqueue.models import Token
 from tests.support import build
 from tests.support.team import run

@@ -1,7 +1,7 @@
 import pytest
 from django.core.management import CommandError
 
-from reviewqueue.domain import tokens
+from reviewqueue.domain.team import tokens
 from tests.support import build
 from tests.support.team import events, run
 

@@ -1,7 +1,8 @@
 import pytest
 
-from reviewqueue.domain import deciding, erasing, expiry, releasing
+from reviewqueue.domain import deciding, expiry, releasing
 from reviewqueue.domain.actors import OPERATOR
+from reviewqueue.domain.audit import erasing
 from reviewqueue.domain.insights import counting, reporting, rolling
 from reviewqueue.domain.insights.counts import percentile
 from reviewqueue.models import Rollup, Tally, Tenant

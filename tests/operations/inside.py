@@ -7,7 +7,8 @@ from allauth.mfa.models import Authenticator
 from django.apps import apps
 from django.db import connection
 
-from reviewqueue.domain import scrubbing, searching
+from reviewqueue.domain import searching
+from reviewqueue.domain.audit import scrubbing
 from reviewqueue.models import Heartbeat, Item, SearchEntry, Tenant, Token, User
 from tests.support import build, team
 

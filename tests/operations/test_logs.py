@@ -6,7 +6,7 @@ import pytest
 from django.db import OperationalError
 from django.test import Client
 
-from reviewqueue.domain import invitations
+from reviewqueue.domain.team import invitations
 from reviewqueue.logs import JSONFormatter
 from tests.support import payloads
 from tests.support.api import Api

@@ -6,7 +6,7 @@ from uuid import uuid4
 from django.test import Client
 from django.utils import timezone
 
-from reviewqueue.domain import deciding, tokens
+from reviewqueue.domain import deciding
 from reviewqueue.domain.actors import OPERATOR, Actor
 from reviewqueue.domain.choosing import Choice
 from reviewqueue.domain.intake import (
@@ -16,6 +16,7 @@ from reviewqueue.domain.intake import (
     submit_cases,
 )
 from reviewqueue.domain.refusals import Refusal
+from reviewqueue.domain.team import tokens
 from reviewqueue.models import Action, ActorType, Auditor, Item, Membership, Tenant, User
 from tests.support import payloads
 

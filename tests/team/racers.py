@@ -2,10 +2,11 @@
 
 from contextlib import suppress
 
-from reviewqueue.domain import invitations, members, voting
+from reviewqueue.domain import voting
 from reviewqueue.domain.actors import OPERATOR
 from reviewqueue.domain.choosing import Choice
 from reviewqueue.domain.refusals import Refusal
+from reviewqueue.domain.team import invitations, members
 from reviewqueue.models import Action, Item, Membership, Role, User
 from tests.support import build
 

@@ -2,8 +2,8 @@ import pytest
 from django.test import Client
 from django.utils import timezone
 
-from reviewqueue.domain import invitations, members
 from reviewqueue.domain.actors import OPERATOR
+from reviewqueue.domain.team import invitations, members
 from reviewqueue.models import Invitation, User
 from tests.support import build
 from tests.support.team import errors, events, link_in, passwords, signed_in_as

@@ -2,9 +2,10 @@ from datetime import timedelta
 
 import pytest
 
-from reviewqueue.domain import leases, members, routing, voting
+from reviewqueue.domain import leases, routing, voting
 from reviewqueue.domain.actors import OPERATOR
 from reviewqueue.domain.refusals import Forbidden
+from reviewqueue.domain.team import members
 from reviewqueue.models import Decision, Tenant, Vote
 from tests.support import build
 from tests.support.team import errors, events, vote

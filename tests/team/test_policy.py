@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from reviewqueue.domain import policy
+from reviewqueue.domain.team import policy
 from reviewqueue.models import Tenant
 from tests.support import build
 from tests.support.team import errors, events

@@ -3,8 +3,8 @@ from allauth.account.models import EmailAddress
 from allauth.mfa.models import Authenticator
 from allauth.socialaccount.models import SocialAccount
 
-from reviewqueue.domain import members
 from reviewqueue.domain.actors import OPERATOR
+from reviewqueue.domain.team import members
 from reviewqueue.models import Auditor, ResetLink, User
 from tests.support import build
 from tests.support.team import (

@@ -4,8 +4,8 @@ import pytest
 from django.utils import timezone
 from standardwebhooks import WebhookVerificationError
 
-from reviewqueue.domain import policy
 from reviewqueue.domain.actors import OPERATOR
+from reviewqueue.domain.team import policy
 from reviewqueue.domain.webhooks import endpoints, sending
 from reviewqueue.models import Message, Webhook
 from tests.support import build

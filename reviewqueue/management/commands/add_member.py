@@ -1,8 +1,8 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from reviewqueue.domain import members
 from reviewqueue.domain.actors import OPERATOR
+from reviewqueue.domain.team import members
 from reviewqueue.management.base import find_tenant
 from reviewqueue.management.people import PersonCommand
 from reviewqueue.models import Role, User

@@ -3,8 +3,8 @@ from typing import Any
 
 from django.conf import settings
 
-from reviewqueue.domain import tenants
 from reviewqueue.domain.actors import OPERATOR
+from reviewqueue.domain.team import tenants
 from reviewqueue.management.base import DataCommand, duration
 from reviewqueue.models import Priority
 

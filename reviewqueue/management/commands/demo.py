@@ -7,8 +7,8 @@ from django.conf import settings
 from django.core.management import CommandError
 from django.urls import reverse
 
-from reviewqueue.domain import tokens
 from reviewqueue.domain.actors import OPERATOR
+from reviewqueue.domain.team import tokens
 from reviewqueue.management import demo
 from reviewqueue.management.commands import serve
 from reviewqueue.models import Tenant

@@ -5,9 +5,10 @@ from django.core.management import CommandError
 from django.template.defaultfilters import pluralize
 from django.utils import timezone
 
-from reviewqueue.domain import erasing, limits, scrubbing
+from reviewqueue.domain import limits
 from reviewqueue.domain.actors import OPERATOR
-from reviewqueue.domain.erasing import Criteria, Preview
+from reviewqueue.domain.audit import erasing, scrubbing
+from reviewqueue.domain.audit.erasing import Criteria, Preview
 from reviewqueue.management.base import DataCommand, duration, find_tenant
 
 

@@ -3,9 +3,9 @@ from argparse import ArgumentParser, ArgumentTypeError
 from datetime import date
 from typing import Any
 
-from reviewqueue.domain import exporting
 from reviewqueue.domain.actors import OPERATOR
-from reviewqueue.domain.formats import Format
+from reviewqueue.domain.audit import exporting
+from reviewqueue.domain.audit.formats import Format
 from reviewqueue.domain.periods import Period
 from reviewqueue.management.base import DataCommand, find_tenant
 

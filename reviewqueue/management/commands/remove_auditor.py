@@ -1,8 +1,8 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from reviewqueue.domain import accounts
 from reviewqueue.domain.actors import OPERATOR
+from reviewqueue.domain.team import accounts
 from reviewqueue.management.base import DataCommand, find_user
 
 

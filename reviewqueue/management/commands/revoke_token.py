@@ -3,8 +3,8 @@ from typing import Any
 
 from django.core.management import CommandError
 
-from reviewqueue.domain import tokens
 from reviewqueue.domain.actors import OPERATOR
+from reviewqueue.domain.team import tokens
 from reviewqueue.management.base import DataCommand
 from reviewqueue.models import Token
 

@@ -7,7 +7,7 @@ from django.conf import settings
 from django.core.management import BaseCommand, CommandError, call_command
 from django.db import connection
 
-from reviewqueue.domain import tenants
+from reviewqueue.domain.team import tenants
 from reviewqueue.management import jobs, server
 
 

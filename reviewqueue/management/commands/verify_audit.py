@@ -6,9 +6,10 @@ from typing import Any
 from django.core.management import CommandError
 from tqdm import tqdm
 
-from reviewqueue.domain import checkpoints, ledger, verifying
+from reviewqueue.domain import ledger
 from reviewqueue.domain.actors import OPERATOR
-from reviewqueue.domain.checkpoints import Checkpoint
+from reviewqueue.domain.audit import checkpoints, verifying
+from reviewqueue.domain.audit.checkpoints import Checkpoint
 from reviewqueue.management.base import DataCommand, find_tenant
 from reviewqueue.models import Tenant
 from reviewqueue.models.fields import to_json

@@ -4,11 +4,12 @@ from django.contrib.auth.hashers import make_password
 from django.db import transaction
 from django.utils import timezone
 
-from reviewqueue.domain import accounts, deciding, members, tenants
+from reviewqueue.domain import deciding
 from reviewqueue.domain.actors import OPERATOR, Actor
 from reviewqueue.domain.choosing import Choice
 from reviewqueue.domain.intake import CaseSubmission, submit_adjudications, submit_cases
 from reviewqueue.domain.refusals import Refusal
+from reviewqueue.domain.team import accounts, members, tenants
 from reviewqueue.management.demo import clinic, payments
 from reviewqueue.management.demo.shorthand import Sample
 from reviewqueue.models import Item, Role, Tenant, User

@@ -7,7 +7,7 @@ from allauth.account.models import EmailAddress
 from django import forms
 from django.utils.text import slugify
 
-from reviewqueue.domain import accounts
+from reviewqueue.domain.team import accounts
 from reviewqueue.models import User
 from reviewqueue.web.refusing import DomainForm
 

@@ -6,7 +6,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_http_methods
 
-from reviewqueue.domain import invitations, resets, tenants
+from reviewqueue.domain.team import invitations, resets, tenants
 from reviewqueue.web.accounts.forms import NewAccountForm, PasswordForm, SetUpForm
 from reviewqueue.web.guards import Request
 from reviewqueue.web.refusing import DomainForm, answers_refusals

@@ -6,8 +6,8 @@ from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_http_methods
 
-from reviewqueue.domain import erasing, scrubbing
 from reviewqueue.domain.actors import Actor
+from reviewqueue.domain.audit import erasing, scrubbing
 from reviewqueue.domain.refusals import Invalid
 from reviewqueue.models import Membership
 from reviewqueue.web import guards

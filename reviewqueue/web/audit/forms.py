@@ -4,10 +4,11 @@ from django import forms
 from django.core.exceptions import ValidationError
 from django.utils import timezone
 
-from reviewqueue.domain import checkpoints, durations
-from reviewqueue.domain.checkpoints import Checkpoint
-from reviewqueue.domain.erasing import Criteria
-from reviewqueue.domain.formats import Format
+from reviewqueue.domain import durations
+from reviewqueue.domain.audit import checkpoints
+from reviewqueue.domain.audit.checkpoints import Checkpoint
+from reviewqueue.domain.audit.erasing import Criteria
+from reviewqueue.domain.audit.formats import Format
 from reviewqueue.domain.refusals import Invalid
 from reviewqueue.models.fields import ID_LENGTH
 from reviewqueue.web.forms import IdField

@@ -9,19 +9,19 @@ from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
-from reviewqueue.domain import (
-    access,
+from reviewqueue.domain import durations
+from reviewqueue.domain.actors import Actor
+from reviewqueue.domain.audit import (
     checkpoints,
-    durations,
     evaluation,
     exporting,
     formats,
     scrubbing,
     verifying,
 )
-from reviewqueue.domain.actors import Actor
-from reviewqueue.domain.formats import File
+from reviewqueue.domain.audit.formats import File
 from reviewqueue.domain.refusals import Invalid
+from reviewqueue.domain.team import access
 from reviewqueue.models import Membership
 from reviewqueue.web import guards
 from reviewqueue.web.audit.forms import ExportForm, VerifyForm

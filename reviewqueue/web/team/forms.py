@@ -7,7 +7,8 @@ from django import forms
 from django.http import HttpRequest
 from django.utils.html import format_html
 
-from reviewqueue.domain import durations, policy
+from reviewqueue.domain import durations
+from reviewqueue.domain.team import policy
 from reviewqueue.models import Priority, Role, Scope, Tenant
 from reviewqueue.models.tenants import a_second_or_more
 from reviewqueue.web.refusing import DomainForm

@@ -8,9 +8,9 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods, require_POST
 
-from reviewqueue.domain import invitations, members, resets
 from reviewqueue.domain.actors import Actor
 from reviewqueue.domain.refusals import Invalid
+from reviewqueue.domain.team import invitations, members, resets
 from reviewqueue.models import Invitation, Membership, ResetLink
 from reviewqueue.web import guards
 from reviewqueue.web.guards import Request

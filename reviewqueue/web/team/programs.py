@@ -6,8 +6,8 @@ from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_http_methods
 
-from reviewqueue.domain import members, tokens
 from reviewqueue.domain.actors import Actor
+from reviewqueue.domain.team import members, tokens
 from reviewqueue.models import Membership
 from reviewqueue.web import guards
 from reviewqueue.web.guards import Request

@@ -5,8 +5,8 @@ from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_http_methods, require_POST
 
-from reviewqueue.domain import members, policy
 from reviewqueue.domain.actors import Actor
+from reviewqueue.domain.team import members, policy
 from reviewqueue.models import Membership
 from reviewqueue.web import guards
 from reviewqueue.web.guards import Request

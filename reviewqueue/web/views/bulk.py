@@ -7,7 +7,8 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
-from reviewqueue.domain import bulk, reads
+from reviewqueue.domain import bulk
+from reviewqueue.domain.audit import reads
 from reviewqueue.domain.choosing import Choice
 from reviewqueue.domain.refusals import Refusal
 from reviewqueue.domain.transitions import TRANSITIONS

@@ -2,7 +2,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_safe
 
-from reviewqueue.domain import access, invitations
+from reviewqueue.domain.team import access, invitations
 from reviewqueue.web import guards
 from reviewqueue.web.guards import Request
 

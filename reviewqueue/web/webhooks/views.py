@@ -10,9 +10,10 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 
-from reviewqueue.domain import members, paging
+from reviewqueue.domain import paging
 from reviewqueue.domain.actors import Actor
 from reviewqueue.domain.refusals import Invalid
+from reviewqueue.domain.team import members
 from reviewqueue.domain.webhooks import endpoints
 from reviewqueue.models import Membership, Message, Webhook
 from reviewqueue.web import guards

@@ -6,8 +6,9 @@ from datetime import datetime
 from django.db.models import Count, Max, Q
 from django.utils import timezone
 
-from reviewqueue.domain import deciding, erasable, ledger, scrubbing, walking
+from reviewqueue.domain import deciding, ledger
 from reviewqueue.domain.actors import SYSTEM, Actor
+from reviewqueue.domain.audit import erasable, scrubbing, walking
 from reviewqueue.domain.locking import locked
 from reviewqueue.domain.refusals import Invalid
 from reviewqueue.domain.settling import Step, settle

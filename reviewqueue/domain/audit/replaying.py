@@ -7,7 +7,8 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from reviewqueue.domain import digests, erasable, lines, walking
+from reviewqueue.domain import digests, lines
+from reviewqueue.domain.audit import erasable, walking
 from reviewqueue.domain.shapes import dig_id
 from reviewqueue.domain.transitions import TRANSITIONS
 from reviewqueue.models import (

@@ -6,10 +6,11 @@ from typing import Any
 
 from django.db.models import Max, Min, QuerySet
 
-from reviewqueue.domain import checkpoints, formats, ledger, walking
+from reviewqueue.domain import ledger
 from reviewqueue.domain.actors import Actor
-from reviewqueue.domain.checkpoints import Checkpoint
-from reviewqueue.domain.formats import File, Format, Record
+from reviewqueue.domain.audit import checkpoints, formats, walking
+from reviewqueue.domain.audit.checkpoints import Checkpoint
+from reviewqueue.domain.audit.formats import File, Format, Record
 from reviewqueue.domain.periods import Period
 from reviewqueue.models import Action, EventType, LedgerEntry, Tenant
 

@@ -10,9 +10,10 @@ from typing import Any
 from django.db import OperationalError
 from django.utils import timezone
 
-from reviewqueue.domain import checkpoints, ledger, replaying, walking
+from reviewqueue.domain import ledger
 from reviewqueue.domain.actors import Actor
-from reviewqueue.domain.checkpoints import Checkpoint
+from reviewqueue.domain.audit import checkpoints, replaying, walking
+from reviewqueue.domain.audit.checkpoints import Checkpoint
 from reviewqueue.domain.locking import locked
 from reviewqueue.models import Tenant, Verification
 

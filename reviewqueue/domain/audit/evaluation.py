@@ -6,9 +6,10 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from reviewqueue.domain import exporting, formats, ledger
+from reviewqueue.domain import ledger
 from reviewqueue.domain.actors import Actor
-from reviewqueue.domain.formats import File, Record
+from reviewqueue.domain.audit import exporting, formats
+from reviewqueue.domain.audit.formats import File, Record
 from reviewqueue.domain.periods import Period
 from reviewqueue.domain.refusals import Forbidden
 from reviewqueue.domain.transitions import TRANSITIONS

@@ -5,9 +5,10 @@ from allauth.mfa.models import Authenticator
 from allauth.socialaccount.models import SocialAccount
 from django.db import transaction
 
-from reviewqueue.domain import access, accounts, ledger, links, members
+from reviewqueue.domain import ledger
 from reviewqueue.domain.actors import OPERATOR, Actor
 from reviewqueue.domain.refusals import Forbidden
+from reviewqueue.domain.team import access, accounts, links, members
 from reviewqueue.models import EventType, ResetLink, Tenant, User
 
 

@@ -4,10 +4,11 @@ from typing import Any
 
 from django.db import transaction
 
-from reviewqueue.domain import accounts, invitations, ledger, links, members, policy, validation
+from reviewqueue.domain import ledger, validation
 from reviewqueue.domain.actors import Actor
 from reviewqueue.domain.locking import locked
 from reviewqueue.domain.refusals import Forbidden, Invalid
+from reviewqueue.domain.team import accounts, invitations, links, members, policy
 from reviewqueue.models import EventType, Membership, Role, SetUpLink, Tenant, User
 
 REASON_PRESETS = (

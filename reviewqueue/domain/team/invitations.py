@@ -4,10 +4,11 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from reviewqueue.domain import accounts, ledger, links, members
+from reviewqueue.domain import ledger
 from reviewqueue.domain.actors import Actor
 from reviewqueue.domain.locking import locked
 from reviewqueue.domain.refusals import NotFound
+from reviewqueue.domain.team import accounts, links, members
 from reviewqueue.models import EventType, Invitation, Item, Membership, Role, Tenant, User
 
 

@@ -1,0 +1,1 @@
+"""What auditors rely on: verification, checkpoints, exports, records of reads, and erasure."""
