@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+from django.db.models import Max
+
 from reviewqueue.domain import latecomers, ledger
 from reviewqueue.domain.actors import Actor
 from reviewqueue.domain.locking import current
@@ -30,6 +32,15 @@ def waiting(tenants: Iterable[Tenant], producer: str, bridge: str) -> ItemQueryS
     return items.filter(bridge__name=bridge) if bridge else items.filter(bridge=None)
 
 
+def applied(tenants: Iterable[Tenant], producer: str, source: str) -> ItemQuerySet:
+    """What one engine file should hold. With no source, only the newest item of each file."""
+    items = Item.objects.filter(producer=producer, delivery=Delivery.APPLIED, tenant__in=tenants)
+    if source:
+        return items.filter(source=source)
+    newest = items.values("source").annotate(newest=Max("pk")).values("newest")
+    return Item.objects.filter(pk__in=newest)
+
+
 def report(item: Item, state: Delivery, cause: str, belief: dict[str, Any] | None) -> bool:
     """Record what the engine did. Returns False if that had already been reported."""
     with current(item) as item:
@@ -37,12 +48,13 @@ def report(item: Item, state: Delivery, cause: str, belief: dict[str, Any] | Non
             raise WrongState("nothing has been delivered for this item", item.status)
         if item.delivery != Delivery.WAITING:
             return False
-        _mark(item, state, cause if state == Delivery.FAILED else "")
-        if not item.erased_at:
-            Line.objects.filter(item=item).update(belief=belief or {})
-        if state == Delivery.FAILED and not item.is_case:
-            latecomers.withdraw_prediction(item.line)
+        _conclude(item, state, cause if state == Delivery.FAILED else "", belief or {})
         return True
+
+
+def lost(item: Item) -> None:
+    """The engine has no trace of an item whose decision it took. The caller holds the lock."""
+    _conclude(item, Delivery.FAILED, DeliveryFailure.MISSING, belief={})
 
 
 def retry(item: Item, *, by: Membership) -> None:
@@ -73,6 +85,14 @@ def still_pending(item: Item, row: Adjudication | None, *, by: Actor) -> bool:
         else:
             _send_again(item, by)
         return True
+
+
+def _conclude(item: Item, state: Delivery, cause: str, belief: dict[str, Any]) -> None:
+    _mark(item, state, cause)
+    if not item.erased_at:
+        Line.objects.filter(item=item).update(belief=belief)
+    if state == Delivery.FAILED and not item.is_case:
+        latecomers.withdraw_prediction(item.line)
 
 
 def _send_again(item: Item, by: Actor) -> None:

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 from django.utils import timezone
 
-from reviewqueue.domain import lines, transitions
+from reviewqueue.domain import deliveries, lines, transitions
 from reviewqueue.domain.actors import Actor
 from reviewqueue.domain.locking import current, locked
 from reviewqueue.domain.refusals import Invalid
 from reviewqueue.domain.settling import Step, mark_changed, settle
-from reviewqueue.models import Action, Adjudication, Bridge, Item, Tenant, Vote
+from reviewqueue.models import Action, Adjudication, Bridge, Delivery, Item, Tenant, Vote
 
 
 def bridges(tenant: Tenant, producer: str, names: Iterable[str]) -> dict[str, Bridge]:
@@ -41,6 +41,9 @@ def case_settled_elsewhere(item: Item, outcome: str, *, by: Actor, release_id: s
     """Record what became of a case in its engine. Returns whether that was news."""
     with current(item) as item:
         _check_mirrored(item)
+        if _is_lost(item, outcome):
+            deliveries.lost(item)
+            return True
         steps = []
         if item.is_pending:
             steps.append(Step(item, Action.SETTLE_ELSEWHERE, by, detail={"outcome": outcome}))
@@ -55,6 +58,9 @@ def row_settled_elsewhere(row: Adjudication, outcome: str, *, by: Actor) -> bool
     """Take a row off its line, and the line off the queue if it was the last."""
     with current(row.item) as item:
         _check_mirrored(item)
+        if _is_lost(item, outcome) and not row.settled_elsewhere:
+            deliveries.lost(item)
+            return True
         still_open = item.adjudications.filter(pk=row.pk, settled_elsewhere=False)
         if not (item.is_pending and still_open.update(settled_elsewhere=True)):
             return False
@@ -64,6 +70,11 @@ def row_settled_elsewhere(row: Adjudication, outcome: str, *, by: Actor) -> bool
             step = Step(item, Action.SETTLE_ELSEWHERE, by, detail={"outcome": outcome})
             settle(item.tenant, [step])
         return True
+
+
+def _is_lost(item: Item, outcome: str) -> bool:
+    """As after a restore from a backup that is older than the item."""
+    return outcome == "missing" and item.delivery == Delivery.APPLIED
 
 
 def _check_mirrored(item: Item) -> None:
