@@ -161,6 +161,7 @@ LISTS = [
     get("text", "/cases", shows_text=True, include_candidate=True),
     get("text", "/adjudications", shows_text=True, include_values=True),
     get("own", "/deliveries"),
+    get("own", "/deliveries/applied"),
 ]
 REPORTS = [
     post("own", "/deliveries", items=[{"delivery_id": "{waiting}", "state": "applied"}]),
@@ -192,6 +193,7 @@ def world(tenant, other_tenant, colleague):
         "retried": vote(boss, case("retried"), "request_retry"),
         "waiting": vote(boss, line("waiting"), "challenger"),
         "failed": vote(boss, line("failed"), "challenger"),
+        "applied": vote(boss, line("applied"), "challenger"),
         "colleague": colleague,
         "webhook": endpoints.add(tenant, WEBHOOK["url"], endpoints.TOPICS, by=OPERATOR)[0],
         "invitation": tenant.invitations.get(),
@@ -199,6 +201,7 @@ def world(tenant, other_tenant, colleague):
         "verification": Verification.objects.create(tenant=tenant),
     }
     Item.objects.filter(public_id="failed").update(delivery=Delivery.FAILED)
+    Item.objects.filter(public_id="applied").update(delivery=Delivery.APPLIED)
     return {name: thing.pk for name, thing in things.items()} | {"policy": policy.version(tenant)}
 
 

@@ -11,7 +11,7 @@ from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.parser import Parser
 from ninja.renderers import BaseRenderer
 
-from reviewqueue.api import adjudications, bridges, cases, tenants, throttling
+from reviewqueue.api import adjudications, applied, bridges, cases, tenants, throttling
 from reviewqueue.api.callers import BearerToken
 from reviewqueue.domain import limits, refusals, shapes
 
@@ -48,7 +48,7 @@ api = NinjaAPI(
     renderer=ExactRenderer(),
 )
 api.add_decorator(throttling.throttled, mode="view")
-for module in (cases, adjudications, bridges, tenants):
+for module in (cases, adjudications, bridges, applied, tenants):
     api.add_router("", module.router)
 
 
