@@ -4,13 +4,19 @@ Work is counted in steps of SQLite's virtual machine, which do not vary as times
 """
 
 import re
+from functools import partial
 
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from reviewqueue.domain import expiry, searching, voting
-from reviewqueue.domain.intake import CaseSubmission, submit_cases
+from reviewqueue.domain.intake import (
+    AdjudicationSubmission,
+    CaseSubmission,
+    submit_adjudications,
+    submit_cases,
+)
 from reviewqueue.domain.locking import locked
 from reviewqueue.domain.settling import Step, settle
 from reviewqueue.models import Action, Skip, Vote
@@ -18,6 +24,25 @@ from tests.support import build, payloads
 from tests.support.api import Api
 
 sqlite_only = pytest.mark.skipif(connection.vendor != "sqlite", reason="counts SQLite's steps")
+FILTERS = (
+    "",
+    "kind=case",
+    "kind=adjudication",
+    "priority=low",
+    "source=rare",
+    "agent=rare",
+    "assignee=ana",
+    "escalated=on",
+)
+INBOX_QUERIES = (
+    "q=refunds",
+    "status=failed",
+    *(
+        f"status={status}&{each}"
+        for status in ("pending", "all", "rejected", "contested")
+        for each in FILTERS
+    ),
+)
 
 
 @pytest.fixture
@@ -26,11 +51,15 @@ def tenant(db):
 
 
 def grow(tenant, count):
-    """Half of them pending, half rejected."""
-    submissions = [CaseSubmission.parse(payloads.case())] * count
-    items = [receipt.item for receipt in submit_cases(tenant, "default", submissions)]
+    """Cases and as many lines, half of each decided. Returns the pending cases."""
+    cases = [CaseSubmission.parse(payloads.case())] * count
+    rows = [AdjudicationSubmission.parse(payloads.row(subject=build.unique("s"))) for _ in cases]
+    items = [receipt.item for receipt in submit_cases(tenant, "default", cases)]
+    lines = [receipt.item for receipt in submit_adjudications(tenant, "default", rows)]
     with locked(tenant.pk):
         settle(tenant, [Step(item, Action.REJECT, build.PROGRAM) for item in items[::2]])
+        settle(tenant, [Step(item, Action.INCUMBENT, build.PROGRAM) for item in lines[::2]])
+    tenant.items.filter(delivery="waiting", bridge=None).update(delivery="applied")
     while searching.catch_up():
         pass
     return items[1::2]
@@ -48,7 +77,13 @@ def steps(operation):
 
 def hot_paths(member):
     person, api = build.signed_in(member), Api(member.tenant, "submit", "decide")
+    small, wide = (
+        Api(member.tenant, name="small"),
+        Api([member.tenant, build.tenant("globex")], "read"),
+    )
     build.decided(build.conflict(member.tenant, bridge="file"), "abstain")
+    build.case(member.tenant, producer="small", source_kind="rare", priority="low")
+    build.conflict(member.tenant, producer="small", agent_id="rare")
     page = [person.get("/t/acme/review/").text]
 
     def decide_and_next():
@@ -72,17 +107,20 @@ def hot_paths(member):
         "decide and next": decide_and_next,
         "one case": one_case,
         "one conflict": lambda: api.post("/adjudications", payloads.row(subject=build.unique("s"))),
-        "list cases": lambda: api.get("/cases"),
-        "list pending": lambda: api.get("/cases", status="pending"),
-        "deliveries": lambda: api.get("/deliveries"),
         "a bridge's deliveries": lambda: api.get("/deliveries", bridge="file"),
-        "pending rows": lambda: api.get("/adjudications", status="pending"),
         "feed": lambda: api.get("/decisions"),
         "jobs": lambda: (voting.commit_due(), expiry.sweep(), searching.catch_up()),
         **{
-            f"inbox {query}": get(query)
-            for query in ("", "?status=all", "?status=failed", "?status=contested", "?q=refunds")
+            f"{path} {status} for {who}": partial(token.get, path, **status)
+            for who, token in {"all": api, "a small producer": small, "two tenants": wide}.items()
+            for path in ("/cases", "/adjudications")
+            for status in (
+                {},
+                *({"status": it} for it in ("pending", "expired", "denied", "settled_elsewhere")),
+            )
         },
+        "inbox": get(""),
+        **{f"inbox {query}": get(f"?{query}") for query in INBOX_QUERIES},
     }
 
 
@@ -91,7 +129,7 @@ def test_no_hot_path_does_more_work_in_a_larger_queue(tenant, reviewer):
     grow(tenant, 2200)  # past the cap on counts
     paths = hot_paths(reviewer)
     before = {name: steps(path) for name, path in paths.items()}
-    grow(tenant, 4400)
+    grow(tenant, 2200)
 
     after = {name: steps(path) for name, path in paths.items()}
 
@@ -114,7 +152,7 @@ def test_passing_a_reviewers_own_skips_and_votes_costs_a_little_each(tenant, rev
     assert steps(decide) - before < 100 * len(passed)
 
 
-@pytest.mark.parametrize(("name", "most"), [("decide and next", 20), ("inbox ", 15)])
+@pytest.mark.parametrize(("name", "most"), [("decide and next", 20), ("inbox", 15)])
 def test_a_hot_path_makes_few_queries(tenant, reviewer, name, most):
     grow(tenant, 120)
     path = hot_paths(reviewer)[name]

@@ -19,13 +19,13 @@ from reviewqueue.api.parameters import (
     mark_replay,
 )
 from reviewqueue.api.schemas import AdjudicationOut, AdjudicationPage, Results
-from reviewqueue.domain import deciding, paging
+from reviewqueue.domain import deciding, listing, paging
 from reviewqueue.domain.audit import reads
 from reviewqueue.domain.choosing import Choice
 from reviewqueue.domain.intake import AdjudicationSubmission, submit_adjudications
 from reviewqueue.domain.refusals import Erased
 from reviewqueue.domain.shapes import Id, Reason, Shape
-from reviewqueue.models import Action, Adjudication, Kind, Scope
+from reviewqueue.models import Action, Scope
 
 router = Router(tags=["adjudications"])
 
@@ -66,26 +66,16 @@ def list_adjudications(
 ) -> AdjudicationPage:
     """Rows, newest first."""
     caller = request.auth
-    rows = caller.rows(tenant_id).order_by("-id")
-    if status == models.Status.SETTLED_ELSEWHERE:
-        rows = rows.filter(settled_elsewhere=True)
-    elif status == models.Status.PENDING:  # from the queue outwards, not through all of history
-        queue = caller.items(tenant_id).pending().filter(kind=Kind.ADJUDICATION)
-        rows = Adjudication.objects.filter(item__in=queue, settled_elsewhere=False)
-        rows = rows.select_related("item__tenant").order_by("-id")
-    elif status:
-        rows = rows.filter(item__status=status, settled_elsewhere=False)
-    if line_id:
-        line = caller.items(tenant_id).filter(kind=Kind.ADJUDICATION, public_id=line_id)
-        rows = rows.filter(item__in=list(line.values_list("pk", flat=True)))
+    rows, among = listing.rows(caller.tenant_pks(tenant_id), caller.sole_producer, status, line_id)
+    rows = rows.select_related("item__tenant")
     if include_values:
         caller.require(Scope.READ)
         rows = rows.prefetch_related("item__line", "item__adjudications")
-        page = paging.page(rows, cursor, min(limit, PAGE_WITH_TEXT))
+        page = paging.page(rows, cursor, min(limit, PAGE_WITH_TEXT), among)
         reads.record_read(caller.token, [row.item for row in page.rows])
     else:
         values = ("incumbent_value", "challenger_value", "payload")
-        page = paging.page(rows.defer(*values), cursor, limit)
+        page = paging.page(rows.defer(*values), cursor, limit, among)
     items = [AdjudicationOut.of(row, with_values=include_values) for row in page.rows]
     return AdjudicationPage(items=items, next_cursor=page.next_cursor)
 

@@ -24,6 +24,11 @@ class Caller:
     def producer(self) -> str:
         return self.token.name
 
+    @property
+    def sole_producer(self) -> str:
+        """Whose items it may know of. Blank for everyone's, with `read` or `decide`."""
+        return "" if self.token.has(Scope.READ) or self.token.has(Scope.DECIDE) else self.producer
+
     def actor(self, on_behalf_of: str = "") -> Actor:
         return Actor.token(self.token, on_behalf_of)
 
@@ -38,6 +43,9 @@ class Caller:
         """The tenant named, or with None all of the token's."""
         return self._reach(None) if tenant_id is None else [self.tenant(tenant_id)]
 
+    def tenant_pks(self, tenant_id: str | None) -> list[int]:
+        return [tenant.pk for tenant in self.tenants(tenant_id)]
+
     def tenant(self, tenant_id: str | None) -> Tenant:
         """The tenant named, or the token's only one. Whose data it is is never guessed."""
         match self._reach(tenant_id or None):
@@ -48,10 +56,7 @@ class Caller:
         raise Invalid("tenant_id", "is required unless the token has exactly one tenant")
 
     def sees(self, through: str = "") -> Q:
-        """The items that it may know of: its producer's, or with `read` or `decide` all."""
-        if self.token.has(Scope.READ) or self.token.has(Scope.DECIDE):
-            return Q()
-        return Q(**{f"{through}producer": self.producer})
+        return Q(**{f"{through}producer": self.producer}) if self.sole_producer else Q()
 
     def items(self, tenant_id: str | None) -> ItemQuerySet:
         return Item.objects.filter(self.sees(), tenant__in=self.tenants(tenant_id))

@@ -19,13 +19,13 @@ from reviewqueue.api.parameters import (
     mark_replay,
 )
 from reviewqueue.api.schemas import CaseOut, CasePage, DecisionList, DecisionOut, Results
-from reviewqueue.domain import deciding, paging, releasing
+from reviewqueue.domain import deciding, listing, paging, releasing
 from reviewqueue.domain.audit import reads
 from reviewqueue.domain.choosing import Choice
 from reviewqueue.domain.intake import CaseSubmission, submit_cases
 from reviewqueue.domain.refusals import Erased
 from reviewqueue.domain.shapes import Id, Metadata, Reason, Shape
-from reviewqueue.models import Action, Decision, Kind, Scope
+from reviewqueue.models import Action, Decision, Item, Kind, Scope
 
 router = Router(tags=["cases"])
 
@@ -72,16 +72,18 @@ def list_cases(
 ) -> CasePage:
     """Last updated first."""
     caller = request.auth
-    cases = caller.items(tenant_id).filter(kind=Kind.CASE).select_related("case", "tenant")
-    cases = cases.order_by("-updated_at", "-id")
-    if status:
-        cases = cases.filter(status=status)
+    cases = Item.objects.filter(caller.sees()).select_related("case", "tenant")
+    cases = cases.order_by(*listing.BY_CHANGE)
+    among = listing.by_change(
+        tenant=caller.tenant_pks(tenant_id), kind=[Kind.CASE], status=[status] if status else None
+    )
     if include_candidate:
         caller.require(Scope.READ)
-        page = paging.page(cases, cursor, min(limit, PAGE_WITH_TEXT))
+        page = paging.page(cases, cursor, min(limit, PAGE_WITH_TEXT), among)
         reads.record_read(caller.token, page.rows)
     else:
-        page = paging.page(cases.defer("case__candidate_text", "case__context"), cursor, limit)
+        cases = cases.defer("case__candidate_text", "case__context")
+        page = paging.page(cases, cursor, limit, among)
     items = [CaseOut.of(it, own=caller.owns(it), with_text=include_candidate) for it in page.rows]
     return CasePage(items=items, next_cursor=page.next_cursor)
 

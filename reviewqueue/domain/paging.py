@@ -10,6 +10,8 @@ from django.core.exceptions import ValidationError
 from django.db.models import Model, QuerySet
 
 from reviewqueue.domain.refusals import Invalid
+from reviewqueue.models import ranges
+from reviewqueue.models.ranges import Ranges
 
 M = TypeVar("M", bound=Model)
 
@@ -22,13 +24,13 @@ class Page(Generic[M]):
     next_cursor: str | None
 
 
-def page(rows: QuerySet[M], cursor: str, size: int) -> Page[M]:
+def page(rows: QuerySet[M], cursor: str, size: int, among: Ranges | None = None) -> Page[M]:
     """A page of a queryset, whose `order_by` must end with a unique column."""
     ordering = [str(column) for column in rows.query.order_by]
     found: list[M] = []
     for part in _after(rows, ordering, cursor) if cursor else [rows]:
         try:
-            found += part[: size + 1 - len(found)]
+            found += ranges.first(part, among or {}, size + 1 - len(found))
         except OverflowError:  # a time or an id beyond what the database can hold
             raise Invalid("cursor", MADE_UP) from None
         if len(found) > size:

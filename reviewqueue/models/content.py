@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.db import models
+from django.db.models import Q
 from django.utils import timezone
 
 from reviewqueue.models.choices import Verdict
@@ -99,7 +100,19 @@ class Adjudication(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["handle_id", "tenant"], name="one_row_a_handle")
         ]
-        indexes = [models.Index(fields=["tenant", "id"], name="adjudication_by_tenant")]
+        indexes = [
+            models.Index(fields=["tenant", "id"], name="adjudication_by_tenant"),
+            models.Index(
+                fields=["tenant", "id"],
+                condition=Q(verdict="", settled_elsewhere=False),
+                name="adjudication_open",
+            ),
+            models.Index(
+                fields=["tenant", "id"],
+                condition=Q(settled_elsewhere=True),
+                name="adjudication_elsewhere",
+            ),
+        ]
 
     def __str__(self) -> str:
         return f"Adjudication {self.handle_id}"

@@ -11,6 +11,8 @@ from reviewqueue.models.choices import Delivery, DeliveryFailure, Kind, Priority
 from reviewqueue.models.fields import ID_LENGTH, ExactJSONField
 from reviewqueue.models.tenants import Tenant
 
+_RANGE = ("tenant", "status", "kind", "priority")
+
 
 class Bridge(models.Model):
     """A process that mirrors an engine's queue here and applies the decisions there."""
@@ -105,8 +107,21 @@ class Item(models.Model):
         ]
         indexes = [
             models.Index(fields=["tenant", "status", "-priority", "id"], name="item_queue"),
-            models.Index(fields=["tenant", "status", "updated_at", "id"], name="item_by_status"),
-            models.Index(fields=["tenant", "updated_at", "id"], name="item_by_change"),
+            models.Index(
+                fields=["tenant", "status", "kind", "-priority", "id"], name="item_queue_of_a_kind"
+            ),
+            models.Index(
+                fields=["tenant", "status", "source_kind", "-priority", "id"],
+                name="item_queue_of_a_source",
+            ),
+            # Lists by last change merge ranges of these: see `domain.listing`.
+            models.Index(fields=[*_RANGE, "updated_at", "id"], name="item_changes"),
+            models.Index(
+                fields=[*_RANGE, "source_kind", "updated_at", "id"], name="item_changes_of_a_source"
+            ),
+            models.Index(
+                fields=[*_RANGE, "producer", "updated_at", "id"], name="item_changes_of_a_producer"
+            ),
             models.Index(
                 fields=["status", "expires_at"],
                 condition=Q(expires_at__isnull=False),
@@ -136,6 +151,11 @@ class Item(models.Model):
                 fields=["tenant", "updated_at", "id"],
                 condition=Q(delivery=Delivery.FAILED),
                 name="item_undelivered",
+            ),
+            models.Index(
+                fields=["tenant", "producer", "source", "id"],
+                condition=Q(delivery=Delivery.APPLIED),
+                name="item_applied",
             ),
             models.Index(fields=["id"], condition=Q(indexed=False), name="item_unindexed"),
             # For the audit side: walking a tenant, the admin's lists and search, and retention.

@@ -8,9 +8,12 @@ from django import forms
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
+from reviewqueue.domain import listing
 from reviewqueue.domain.team.access import Access
 from reviewqueue.models import Delivery, ItemQuerySet, Kind, Line, Priority, Status, Tenant
+from reviewqueue.models.ranges import Ranges
 
+_UNSETTLED = [Status.ABSTAINED, Status.EXPIRED, Status.WITHDRAWN]
 _SETTLED_SINCE = Line.objects.filter(
     key=OuterRef("line__key"),
     item__gt=OuterRef("pk"),
@@ -24,24 +27,21 @@ VIEWS = {
     "failed": ("Failed", Q(delivery=Delivery.FAILED)),
     "contested": (
         "Contested",
-        Q(
-            ~Exists(_SETTLED_SINCE),
-            kind=Kind.ADJUDICATION,
-            status__in=[Status.ABSTAINED, Status.EXPIRED, Status.WITHDRAWN],
-        ),
+        Q(~Exists(_SETTLED_SINCE), kind=Kind.ADJUDICATION, status__in=_UNSETTLED),
     ),
     "all": ("All", Q()),
 }
-# Contested lines go by arrival: by last change, every item would be read to find the few.
-ORDERINGS = {"pending": ItemQuerySet.QUEUE_ORDER, "contested": ("-created_at", "-id")}
+_COVERS = {"uncollected": [Status.APPROVED], "contested": _UNSETTLED, "all": Status.values}
 _STATUSES = {name: label for name, (label, _) in VIEWS.items()} | dict(Status.choices)
 
 
 class InboxFilters(forms.Form):
     status = forms.ChoiceField(choices=list(_STATUSES.items()), required=False)
     kind = forms.ChoiceField(choices=[("", "Any"), *Kind.choices], required=False)
-    priority = forms.ChoiceField(
+    priority = forms.TypedChoiceField(
         choices=[("", "Any"), *((each.slug, each.label) for each in reversed(Priority))],
+        coerce=lambda slug: Priority[slug.upper()],
+        empty_value=None,
         required=False,
     )
     source = forms.CharField(required=False, max_length=200)
@@ -80,11 +80,33 @@ class InboxFilters(forms.Form):
             "escalated": data["escalated"],
         }
         items = items.filter(**{lookup: value for lookup, value in exact.items() if value})
-        if data["priority"]:
-            items = items.filter(priority=Priority[data["priority"].upper()])
+        if data["priority"] is not None:
+            items = items.filter(priority=data["priority"])
         if data["late"]:
-            items = items.pending().filter(_past_target(self.tenant))
-        return items.order_by(*ORDERINGS.get(status, ("-updated_at", "-id")))
+            items = items.filter(_past_target(self.tenant))
+        if self._only_pending:
+            return items.pending().in_queue_order()
+        return items.order_by(*listing.BY_CHANGE)
+
+    def ranges(self) -> Ranges:
+        """Where in an index to look for `items`."""
+        data = self.cleaned_data
+        status, agent = data["status"], data.get("agent")
+        if agent and (pks := listing.few(Line.objects.filter(agent_id=agent))) is not None:
+            return {"pk": pks}
+        if self._only_pending or status == "failed":
+            return {}  # each has an index in its own order
+        kind = Kind.ADJUDICATION if agent or status == "contested" else data["kind"]
+        return listing.by_change(
+            status=_COVERS.get(status, [status]),
+            kind=[kind] if kind else None,
+            priority=None if data["priority"] is None else [data["priority"]],
+        )
+
+    @property
+    def _only_pending(self) -> bool:
+        data = self.cleaned_data
+        return data["status"] == "pending" or any(map(data.get, ("assignee", "escalated", "late")))
 
 
 def _past_target(tenant: Tenant) -> Q:

@@ -62,7 +62,7 @@ def _page(tenant: Tenant, filters: InboxFilters, cursor: str) -> Page[Item]:
         found = paging.page(searching.matching(filters.items(), tenant.pk, query), cursor, PAGE)
         items = tenant.items.filter(pk__in=[entry.pk for entry in found.rows]).order_by("-id")
         return Page(list(_listed(items)), found.next_cursor)
-    return paging.page(_listed(filters.items()), cursor, PAGE)
+    return paging.page(_listed(filters.items()), cursor, PAGE, filters.ranges())
 
 
 def _listed(items: ItemQuerySet) -> ItemQuerySet:
