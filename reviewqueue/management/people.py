@@ -9,6 +9,7 @@ from django.core.management import CommandError
 from django.db import transaction
 
 from reviewqueue.domain.team import accounts, resets
+from reviewqueue.domain.team.exposure import Exposed
 from reviewqueue.management.base import DataCommand
 from reviewqueue.models import ResetLink, User
 
@@ -23,6 +24,11 @@ class PersonCommand(DataCommand):
             action="store_true",
             help="read a new account's password from standard input, instead of printing a link",
         )
+        parser.add_argument(
+            "--reset",
+            action="store_true",
+            help="first end every way into an existing account, and treat it as a new one",
+        )
 
     def grant(self, user: User, options: dict[str, Any]) -> str:
         """Returns what to tell the operator."""
@@ -33,9 +39,14 @@ class PersonCommand(DataCommand):
         with transaction.atomic():
             existing = accounts.find(options["username"])
             user = existing or accounts.create(options["username"])
+            if existing and options["reset"]:
+                resets.lock_out(user)
+            try:
+                report = [self.grant(user, options)]
+            except Exposed as refusal:
+                raise CommandError(f"{refusal} Or pass --reset, to end every way in.") from None
             if password is not None:
                 _give_first_password(user, password)
-            report = [self.grant(user, options)]
             if existing:
                 report.append("The account already existed.")
             if not accounts.can_sign_in(user):

@@ -9,6 +9,7 @@ from django.db import transaction
 from reviewqueue.domain import ledger, limits, validation
 from reviewqueue.domain.actors import Actor
 from reviewqueue.domain.refusals import Invalid
+from reviewqueue.domain.team import exposure
 from reviewqueue.models import Auditor, EventType, Tenant, User
 
 
@@ -44,6 +45,7 @@ def can_sign_in(user: User) -> bool:
 def add_auditor(user: User, tenants: Collection[Tenant] | None = None, *, by: Actor) -> Auditor:
     """Let them audit exactly these tenants, or all present and future ones if None."""
     with transaction.atomic():
+        exposure.check(user)
         before = _audited(Auditor.objects.filter(user=user).first())
         auditor, _ = Auditor.objects.update_or_create({"all_tenants": tenants is None}, user=user)
         auditor.tenants.set(tenants or [])

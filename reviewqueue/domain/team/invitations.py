@@ -7,8 +7,8 @@ from django.utils import timezone
 from reviewqueue.domain import ledger
 from reviewqueue.domain.actors import Actor
 from reviewqueue.domain.locking import locked
-from reviewqueue.domain.refusals import NotFound
-from reviewqueue.domain.team import accounts, links, members
+from reviewqueue.domain.refusals import Invalid, NotFound
+from reviewqueue.domain.team import accounts, exposure, links, members
 from reviewqueue.models import EventType, Invitation, Item, Membership, Role, Tenant, User
 
 
@@ -60,6 +60,18 @@ def accept_as_newcomer(secret: str, username: str, password: str) -> Membership:
     """The only way to make an account with a password from a browser, after the first."""
     with transaction.atomic():
         return accept(secret, accounts.create(username, password))
+
+
+def accept_afresh(secret: str, user: User, password: str) -> Membership:
+    """For an exposed account: a new password becomes the only way in as it joins."""
+    if user.check_password(password):
+        raise Invalid("password", "Choose a password that this account has not had.")
+    with locked(find(secret).tenant_id):
+        user = exposure.hold(user)
+        exposure.end_every_way_in(user)
+        member = accept(secret, user)
+        accounts.set_password(user, password)
+        return member
 
 
 def _record(invitation: Invitation, event: EventType, by: User) -> None:

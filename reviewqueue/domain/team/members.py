@@ -10,6 +10,7 @@ from reviewqueue.domain.actors import Actor
 from reviewqueue.domain.locking import locked
 from reviewqueue.domain.refusals import Forbidden, Invalid, NotFound
 from reviewqueue.domain.settling import cancel_votes
+from reviewqueue.domain.team import exposure
 from reviewqueue.models import EventType, Membership, ResetLink, Role, Tenant, User, Vote
 
 
@@ -28,9 +29,10 @@ def managing(by: Membership) -> Iterator[Tenant]:
 
 def add(tenant: Tenant, user: User, role: Role, *, by: Actor, **detail: int | str) -> Membership:
     with locked(tenant.pk) as tenant:
-        member, created = tenant.memberships.get_or_create(user=user, defaults={"role": role})
-        if not created:
+        if tenant.memberships.filter(user=user).exists():
             raise Invalid("", f"{user} is already a member of {tenant}.")
+        exposure.check(user)
+        member = tenant.memberships.create(user=user, role=role)
         _record(member, EventType.MEMBER_ADDED, by, **detail)
         return member
 

@@ -1,23 +1,18 @@
 """Letting someone back into their account, without a mail server."""
 
-from allauth.account.models import EmailAddress
-from allauth.mfa.models import Authenticator
-from allauth.socialaccount.models import SocialAccount
 from django.db import transaction
 
 from reviewqueue.domain import ledger
 from reviewqueue.domain.actors import OPERATOR, Actor
 from reviewqueue.domain.refusals import Forbidden
-from reviewqueue.domain.team import access, accounts, links, members
+from reviewqueue.domain.team import accounts, exposure, links, members
 from reviewqueue.models import EventType, ResetLink, Tenant, User
 
 
 def may_reset(manager: User, user: User) -> bool:
     """Whoever holds the link becomes the user, so it must open nothing but the manager's tenant."""
-    match list(user.memberships.values_list("tenant", flat=True)[:2]):
-        case [tenant_id] if user != manager and not access.audits(user):
-            return members.managers().filter(tenant=tenant_id, user=manager).exists()
-    return False
+    manages_them = members.managers().filter(user=manager, tenant__memberships__user=user)
+    return user != manager and manages_them.exists() and not exposure.opens_several(user)
 
 
 def issue(user: User, *, by: User | None) -> str:
@@ -26,11 +21,16 @@ def issue(user: User, *, by: User | None) -> str:
         raise Forbidden("Only the server's operator can reset this account.")
     with transaction.atomic():
         if by or accounts.can_sign_in(user):  # a new account's first link resets nothing
-            actor = Actor.person(by) if by else OPERATOR
-            for tenant in Tenant.objects.filter(memberships__user=user).order_by("pk"):
-                ledger.record(tenant, EventType.SIGN_IN_RESET, actor, member=user.username)
+            _record(user, Actor.person(by) if by else OPERATOR)
         ResetLink.objects.filter(user=user).delete()
         return links.issue(ResetLink(user=user, issued_by=by))
+
+
+def lock_out(user: User) -> None:
+    """The operator ends every way in now, where a link ends them only once it is used."""
+    with transaction.atomic():
+        _record(user, OPERATOR)
+        exposure.end_every_way_in(user)
 
 
 def find(secret: str) -> ResetLink:
@@ -44,11 +44,13 @@ def find(secret: str) -> ResetLink:
 def complete(secret: str, password: str) -> User:
     """Leave the new password as the only way in, so that two people never share the account."""
     with transaction.atomic():
-        link = find(secret)
-        links.spend(link)
-        user = link.user
+        user = exposure.hold(find(secret).user)
+        links.spend(find(secret))  # again, in case it has just joined another tenant
+        exposure.end_every_way_in(user)
         accounts.set_password(user, password)
-        for way_in in (Authenticator, EmailAddress, SocialAccount):
-            way_in.objects.filter(user=user).delete()
-        User.objects.filter(pk=user.pk).update(email="")
         return user
+
+
+def _record(user: User, by: Actor) -> None:
+    for tenant in Tenant.objects.filter(memberships__user=user).order_by("pk"):
+        ledger.record(tenant, EventType.SIGN_IN_RESET, by, member=user.username)

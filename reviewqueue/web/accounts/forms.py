@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from allauth.account.adapter import get_adapter
 from allauth.account.forms import ResetPasswordForm
 from allauth.account.models import EmailAddress
 from django import forms
+from django.http import HttpRequest
 from django.utils.text import slugify
 
 from reviewqueue.domain.team import accounts
@@ -33,6 +35,26 @@ class NewAccountForm(PasswordForm):
         help_text="Your decisions are recorded under it, for good.",
         widget=forms.TextInput({"autocomplete": "username", "autocapitalize": "none"}),
     )
+
+
+class FreshStartForm(PasswordForm):
+    field_order = ["current"]
+
+    current = forms.CharField(
+        label="Current password",
+        strip=False,
+        widget=forms.PasswordInput({"autocomplete": "current-password"}),
+    )
+
+    def __init__(self, request: HttpRequest) -> None:
+        super().__init__(request)
+        self.fields["password"].label = "New password"
+        self.fields["again"].label = "New password again"
+
+    def clean_current(self) -> None:
+        """Through allauth, which throttles it as it does a sign-in."""
+        if not get_adapter().reauthenticate(self.request.user, self.cleaned_data["current"]):
+            raise forms.ValidationError("This is not the account's password.")
 
 
 class TenantForm(DomainForm):

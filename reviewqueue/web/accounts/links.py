@@ -1,13 +1,16 @@
 """The pages that one-time links open. A GET spends nothing: chat apps fetch links to preview."""
 
+from functools import partial
+
 from allauth.account.adapter import get_adapter
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_http_methods
 
-from reviewqueue.domain.team import invitations, resets, tenants
-from reviewqueue.web.accounts.forms import NewAccountForm, PasswordForm, SetUpForm
+from reviewqueue.domain.team import exposure, invitations, resets, tenants
+from reviewqueue.web.accounts import second_step
+from reviewqueue.web.accounts.forms import FreshStartForm, NewAccountForm, PasswordForm, SetUpForm
 from reviewqueue.web.guards import Request
 from reviewqueue.web.refusing import DomainForm, answers_refusals
 
@@ -32,15 +35,21 @@ def set_up(request: Request, secret: str) -> HttpResponse:
 @require_http_methods(["GET", "POST"])
 @answers_refusals
 def join(request: Request, secret: str) -> HttpResponse:
-    invitation = invitations.find(secret)
-    form = DomainForm(request) if request.user.is_authenticated else NewAccountForm(request)
+    invitation, user = invitations.find(secret), request.user
+    if not user.is_authenticated:
+        form: DomainForm = NewAccountForm(request)
+        accept = partial(invitations.accept_as_newcomer, secret)
+    elif exposure.is_exposed(user) and not user.memberships.filter(tenant=invitation.tenant):
+        if detour := second_step.detour_if_set_up(request):  # or a password could shed it
+            return detour
+        form, accept = FreshStartForm(request), partial(invitations.accept_afresh, secret, user)
+    else:
+        form, accept = DomainForm(request), partial(invitations.accept, secret, user)
     if form.is_valid():
         with form.showing_refusals():
-            if request.user.is_authenticated:
-                member = invitations.accept(secret, request.user)
-            else:
-                username, password = form.cleaned_data["username"], form.cleaned_data["password"]
-                member = invitations.accept_as_newcomer(secret, username, password)
+            typed = {k: v for k, v in form.cleaned_data.items() if k in {"username", "password"}}
+            member = accept(**typed)
+            if "password" in typed:
                 get_adapter(request).login(request, member.user)
             messages.success(request, f"You are now a {member.role} of {member.tenant}.")
             return redirect(member.tenant)

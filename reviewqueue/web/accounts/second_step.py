@@ -43,12 +43,16 @@ def detour(request: HttpRequest) -> HttpResponse | None:
     )
 
 
+def detour_if_set_up(request: HttpRequest) -> HttpResponse | None:
+    has_one = request.user.is_authenticated and is_mfa_enabled(request.user)
+    return detour(request) if has_one else None
+
+
 def guarding(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
     """For the pages that reveal or remove the second step, which a password must not open."""
 
     @wraps(view)
     def guarded(request: HttpRequest) -> HttpResponse:
-        has_one = request.user.is_authenticated and is_mfa_enabled(request.user)
-        return (detour(request) if has_one else None) or view(request)
+        return detour_if_set_up(request) or view(request)
 
     return guarded

@@ -33,7 +33,8 @@ def appoint(request: Request, slug: str) -> HttpResponse:
     """For a tenant whose first manager never came."""
     tenant, form = get_object_or_404(invitations.vacant_tenants(), slug=slug), AppointForm(request)
     if form.is_valid():
-        return _appoint(request, tenant, form)
+        with form.showing_refusals():
+            return _appoint(request, tenant, form)
     return form.page("team/new_tenant.html", vacant=tenant)
 
 
