@@ -91,6 +91,34 @@ def test_items_are_told_once_when_they_pass_their_target(tenant, chat, reviewer)
     assert len(build.signed_in(reviewer).get(link).context["rows"]) == 2
 
 
+def test_a_line_whose_priority_rises_is_told_if_that_makes_it_late(tenant, chat):
+    Tenant.objects.update(response_targets={"high": 3600})
+    aged(line := build.conflict(tenant), 3 * HOUR)
+    aged(build.case(tenant, priority="high"), 2 * HOUR)
+    heard(chat)
+
+    build.conflict(tenant, "Alice", "Carol", priority="high")
+
+    assert heard(chat) == [f"An item of high priority is past its target: {ACME}items/{line.pk}/"]
+    assert heard(chat) == []
+
+
+def test_an_item_that_is_already_late_when_it_is_imported_is_told(tenant, chat):
+    Tenant.objects.update(response_targets={"medium": 3600})
+    for age in (2, 3):
+        aged(build.case(tenant), age * HOUR)
+        assert len(heard(chat)) == 1
+    assert heard(chat) == []
+
+
+def test_a_backlog_that_is_no_news_is_not_gone_through_again(tenant, chat):
+    for _ in range(2):
+        item = build.case(tenant)
+        Watch.objects.update(resting_until=timezone.now() - HOUR)
+        run()
+        assert (Watch.objects.get().marks["item"], chat.posts) == (item.pk, [])
+
+
 def test_a_shorter_target_tells_only_of_the_newly_late(tenant, chat):
     Tenant.objects.update(response_targets={"medium": 3600})
     aged(build.case(tenant), 2 * HOUR)

@@ -5,11 +5,11 @@ from datetime import datetime
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Count, Max, Q
+from django.db.models import Count, Max
 from django.urls import reverse
 from django.utils import timezone
 
-from reviewqueue.models import Bridge, ItemQuerySet, Kind, Priority, Tenant
+from reviewqueue.models import Bridge, Item, ItemQuerySet, Kind, Priority, Tenant
 
 EVER = "0001-01-01T00:00:00+00:00"
 
@@ -26,13 +26,12 @@ class News:
             said = one if count == 1 else f"{count:,} {many}"
             self.lines.append(f"{said}: {settings.PUBLIC_URL}{path}")
 
-    def add_items(self, items: ItemQuerySet, one: str, many: str, query: str) -> int:
-        """Links to the item, or to the inbox if there are several. Returns the newest's id."""
+    def add_items(self, items: ItemQuerySet, one: str, many: str, query: str) -> None:
+        """Links to the item, or to the inbox if there are several."""
         count, newest = items.aggregate(n=Count("pk"), newest=Max("pk", default=0)).values()
         slug = self.tenant.slug
         inbox = f"{reverse('inbox', args=[slug])}?{query}"
         self.add(count, one, many, reverse("item", args=[slug, newest]) if count == 1 else inbox)
-        return int(newest)
 
     def advance(self, mark: str, to: datetime) -> datetime:
         """Move a mark on to a time, never back. Returns where it was."""
@@ -43,37 +42,49 @@ class News:
 
 def gather(tenant: Tenant, marks: dict[str, Any], *, listening_since: datetime) -> News:
     news = News(tenant, dict(marks))
-    _critical(news)
-    _past_target(news)
+    fresh = _fresh(news)
+    _critical(news, fresh)
+    _past_target(news, fresh)
     # While the server was down, no bridge could be heard.
     if news.now - listening_since > Bridge.QUIET_AFTER:
         _quiet_bridges(news)
     return news
 
 
-def _critical(news: News) -> None:
-    last = news.marks.get("item", 0)
-    # A line that is already here can turn critical, with a new challenger.
-    joined = Q(kind=Kind.ADJUDICATION, updated_at__gt=news.advance("lines", news.now))
-    items = news.tenant.items.pending().filter(Q(pk__gt=last) | joined, priority=Priority.CRITICAL)
-    newest = news.add_items(
-        items, "A critical item arrived", "critical items arrived", "priority=critical"
-    )
-    news.marks["item"] = max(last, newest)
+def _fresh(news: News) -> list[ItemQuerySet]:
+    """The pending items that have arrived, and the lines whose priority may have risen."""
+    items, last = news.tenant.items, news.marks.get("item", 0)
+    news.marks["item"] = items.aggregate(newest=Max("pk", default=0))["newest"]
+    changed_since = news.advance("lines", news.now)
+    return [
+        items.pending().filter(priority__in=Priority, pk__gt=last),
+        items.pending().filter(kind=Kind.ADJUDICATION, updated_at__gt=changed_since),
+    ]
 
 
-def _past_target(news: News) -> None:
+def _among(*ranges: ItemQuerySet) -> ItemQuerySet:
+    """Each is a range of an index. Joined by OR, they would be a scan of the whole backlog."""
+    first, *others = (each.values("pk") for each in ranges)
+    return Item.objects.filter(pk__in=first.union(*others, all=True))
+
+
+def _critical(news: News, fresh: list[ItemQuerySet]) -> None:
+    items = _among(*fresh).filter(priority=Priority.CRITICAL)
+    news.add_items(items, "A critical item arrived", "critical items arrived", "priority=critical")
+
+
+def _past_target(news: News, fresh: list[ItemQuerySet]) -> None:
+    """Time makes most items late. An import's, or a line whose priority rose, is late at once."""
     for priority in reversed(Priority):
         if target := news.tenant.response_target(priority):
             name, cutoff = priority.slug, news.now - target
-            late = news.tenant.items.pending().filter(
+            aged = news.tenant.items.pending().filter(
                 kind__in=Kind,  # makes this a range of the index by arrival
-                priority=priority,
                 created_at__gt=news.advance(name, cutoff),
                 created_at__lte=cutoff,
             )
             news.add_items(
-                late,
+                _among(aged, *fresh).filter(priority=priority, created_at__lte=cutoff),
                 f"An item of {name} priority is past its target",
                 f"items of {name} priority are past their target",
                 f"priority={name}&late=on",

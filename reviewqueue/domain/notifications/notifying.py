@@ -15,6 +15,8 @@ from reviewqueue.models import Bridge, Item, Tenant
 logger = logging.getLogger(__name__)
 
 REST = timedelta(minutes=1)
+# With no news the marks move on this often, or each look would cover more of the backlog.
+CATCH_UP = timedelta(minutes=10)
 
 
 @dataclass
@@ -32,16 +34,20 @@ class Notifier:
         if watch and watch.resting_until > timezone.now():
             return None
         found = news.gather(tenant, watch.marks if watch else {}, listening_since=self.started)
-        return found if found.lines else None
+        behind = watch is None or watch.resting_until < found.now - CATCH_UP
+        return found if found.lines or behind else None
 
     def _tell(self, tenant: Tenant, channel: Channel) -> None:
         """The rest is also this node's claim. The marks move only once the channel has the news."""
         with locked(tenant.pk) as tenant:
             if not (found := self._untold(tenant, channel)):
                 return
-            watch, _ = tenant.watches.update_or_create(
-                channel=channel.key, defaults={"resting_until": found.now + REST}
-            )
+            if not found.lines:
+                moved = {"marks": found.marks, "resting_until": found.now}
+                tenant.watches.update_or_create(channel=channel.key, defaults=moved)
+                return
+            claim = {"resting_until": found.now + REST}
+            watch, _ = tenant.watches.update_or_create(channel=channel.key, defaults=claim)
         if channel.send(f"reviewqueue: {tenant.slug}", "\n".join(found.lines)):
             watch.marks = found.marks
             watch.save(update_fields=["marks"])
