@@ -2,10 +2,13 @@ import json
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
 from django.urls import reverse
 
-from reviewqueue.domain.audit import checkpoints, verifying
-from reviewqueue.models import Item, Verification
+from reviewqueue.domain.actors import OPERATOR
+from reviewqueue.domain.audit import checkpoints, erasing, verifying
+from reviewqueue.domain.audit.erasing import Criteria
+from reviewqueue.models import Item, PendingScrub, Verification
 from tests.audit.story import SECRET
 from tests.support import build
 
@@ -77,6 +80,22 @@ def test_erasing_takes_a_posted_confirmation(tenant, as_manager):
     done = as_manager.post(url("erase"), {"id": "a/b c", "newest": item.pk}, follow=True)
     assert "Erased the content of 1 item." in done.text
     assert build.fresh(item).erased_at
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="nothing is owed on PostgreSQL")
+def test_only_the_tenant_that_erased_is_told_of_the_scrub(manager, outsider):
+    def erase(member):
+        item = build.case(member.tenant)
+        erasing.erase(member.tenant, Criteria(id=item.public_id), by=OPERATOR, newest=item.pk)
+
+    def told(member):
+        page = build.signed_in(member).get(reverse("audit", args=[member.tenant.slug]))
+        return "its last traces" in page.text
+
+    erase(outsider)
+    PendingScrub.objects.all().delete()  # as the scrub does
+    erase(manager)
+    assert (told(manager), told(outsider)) == (True, False)
 
 
 @pytest.mark.parametrize("fields", [{}, {"older_than": "90"}, {"id": "x", "older_than": "soon"}])

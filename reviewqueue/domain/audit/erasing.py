@@ -115,9 +115,9 @@ def _erase(tenant: Tenant, ids: list[int], by: Actor, criteria: list[str]) -> in
         erasable.empty(ids)
         SearchEntry.objects.filter(pk__in=ids).delete()
         Item.objects.filter(pk__in=ids).update(erased_at=timezone.now(), indexed=True)
+        scrubbing.owe()
         # The names of the criteria only: their values are what is being erased.
         detail = {"by": ", ".join(criteria)}
         drafts = [ledger.draft(tenant, EventType.ERASED, by, item, detail=detail) for item in items]
         ledger.append(tenant, drafts)
-        scrubbing.owe()
         return len(items)

@@ -10,7 +10,7 @@ from datetime import timedelta
 from django.db import connection
 from django.utils import timezone
 
-from reviewqueue.models import PendingScrub, SearchEntry
+from reviewqueue.models import EventType, PendingScrub, SearchEntry, Tenant
 
 # A larger file waits, so that many erasures share one pause, and pauses take under 1% of the time.
 AT_ONCE_MEGABYTES = 25
@@ -20,13 +20,19 @@ PATIENCE_MS = 2000  # for readers of the WAL, during which nobody can write
 
 
 def owe() -> None:
-    """Call this in the transaction that erases."""
+    """Call this in the transaction that erases, before its entries are made: see `owed_to`."""
     if connection.vendor == "sqlite":
         PendingScrub.objects.create()
 
 
 def owed() -> bool:
     return PendingScrub.objects.exists()
+
+
+def owed_to(tenant: Tenant) -> bool:
+    """For its own erasures. That another tenant has erased is none of its business."""
+    oldest = PendingScrub.objects.order_by("pk").values("created_at")[:1]
+    return tenant.ledger.filter(action=EventType.ERASED, at__gte=oldest).exists()
 
 
 def scrub_when_due() -> None:

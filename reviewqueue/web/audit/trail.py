@@ -110,7 +110,7 @@ def _page(request: Request, **given: Any) -> HttpResponse:
         "verification": tenant.verifications.order_by("-pk").first(),
         "entries": tenant.ledger.order_by("-sequence")[:RECENT],
         "retention": tenant.retention and durations.written(tenant.retention),
-        "scrub_owed": scrubbing.owed(),
+        "scrub_owed": scrubbing.owed_to(tenant),
         "audits": _audits(request),
         "verify_form": VerifyForm(label_suffix=""),
         "export_form": ExportForm(),
