@@ -5,15 +5,18 @@ A payload outlives erasure, in the log and at its receiver, so it says no more t
 
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.conf import settings
+from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
 from reviewqueue.domain import ledger
 from reviewqueue.domain.transitions import TRANSITIONS
 from reviewqueue.models import Item, LedgerEntry, Message, Priority, Status, Tenant, Topic, Webhook
+from reviewqueue.models.prepared import Prepared
+from reviewqueue.models.writing import insert
 
 Payload = dict[str, Any]
 
@@ -25,15 +28,19 @@ TOPICS = {
 }
 
 
+class _Event(NamedTuple):
+    topic: Topic
+    at: datetime
+    item: Item
+    step: Payload  # what was decided, and by whom
+
+
 def created(tenant: Tenant, items: Iterable[Item]) -> None:
-    _write(
-        tenant,
-        (_payload(tenant, Topic.CREATED, item.created_at, _about(tenant, item)) for item in items),
-    )
+    _write(tenant, (_Event(Topic.CREATED, item.created_at, item, {}) for item in items))
 
 
 def settled(tenant: Tenant, entries: Iterable[LedgerEntry]) -> None:
-    _write(tenant, filter(None, (_of_entry(tenant, entry) for entry in entries)))
+    _write(tenant, filter(None, map(_of_entry, entries)))
 
 
 def test(webhook: Webhook) -> Message:
@@ -41,19 +48,28 @@ def test(webhook: Webhook) -> Message:
     return webhook.messages.create(topic=Topic.TEST, payload=payload)
 
 
-def _write(tenant: Tenant, payloads: Iterable[Payload]) -> None:
+def _write(tenant: Tenant, events: Iterable[_Event]) -> None:
     if not tenant.has_webhooks:
         return
-    webhooks = tenant.webhooks.filter(enabled=True).values_list("pk", "topics")
-    Message.objects.bulk_create(
-        Message(webhook_id=pk, topic=payload["type"], payload=payload)
-        for payload in payloads
-        for pk, topics in webhooks
-        if payload["type"] in topics
-    )
+    webhooks, now, messages = _subscriptions.rows(tenant), timezone.now(), []
+    # Reversing each item's address would cost as much as storing its message.
+    pages = settings.PUBLIC_URL + reverse("item", args=[tenant.slug, 0]).removesuffix("0/")
+    for topic, at, item, step in events:
+        if subscribed := [pk for pk, topics in webhooks if topic in topics]:
+            payload = _payload(tenant, topic, at, _about(item, f"{pages}{item.pk}/") | step)
+            messages += [
+                Message(webhook_id=pk, topic=topic, payload=payload, due_at=now)
+                for pk in subscribed
+            ]
+    insert(messages)
 
 
-def _of_entry(tenant: Tenant, entry: LedgerEntry) -> Payload | None:
+@Prepared
+def _subscriptions(tenant: Tenant) -> QuerySet[Webhook, tuple[int, list[str]]]:
+    return Webhook.objects.filter(tenant=tenant, enabled=True).values_list("pk", "topics")
+
+
+def _of_entry(entry: LedgerEntry) -> _Event | None:
     status = TRANSITIONS[entry.action].target
     if status == Status.PENDING or entry.item is None:
         return None
@@ -66,11 +82,10 @@ def _of_entry(tenant: Tenant, entry: LedgerEntry) -> Payload | None:
         "release_id": entry.release_id,
         "sequence": entry.sequence,
     }
-    topic = TOPICS.get(status, Topic.DECIDED)
-    return _payload(tenant, topic, entry.at, _about(tenant, entry.item) | step)
+    return _Event(TOPICS.get(status, Topic.DECIDED), entry.at, entry.item, step)
 
 
-def _about(tenant: Tenant, item: Item) -> Payload:
+def _about(item: Item, url: str) -> Payload:
     return {
         "kind": item.kind,
         "id": item.public_id,
@@ -78,7 +93,7 @@ def _about(tenant: Tenant, item: Item) -> Payload:
         "priority": Priority(item.priority).slug,
         "status": item.status,
         "version": item.version,
-        "url": settings.PUBLIC_URL + reverse("item", args=[tenant.slug, item.pk]),
+        "url": url,
     }
 
 
