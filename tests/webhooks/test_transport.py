@@ -1,5 +1,6 @@
 import socket
 import ssl
+import time
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
@@ -7,6 +8,7 @@ import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+from django.utils.http import http_date
 
 from reviewqueue.domain.webhooks import transport
 from reviewqueue.domain.webhooks.transport import Answer
@@ -37,6 +39,16 @@ def test_a_name_is_looked_up_once_and_that_address_is_connected_to(receiver, mon
     assert asked == ["localhost", "127.0.0.1"]
     (sent,) = receiver.posts
     assert (sent.headers["host"], sent.path) == (f"localhost:{receiver.server_port}", "/in?a=b")
+
+
+def test_the_whole_path_is_sent(receiver):
+    assert post(f"{receiver.url};key=a%20b?c=d;e#f").accepted
+    assert receiver.posts[0].path == "/hook;key=a%20b?c=d;e"
+
+
+def test_retry_after_may_be_a_date(receiver):
+    receiver.status, receiver.headers = 503, {"retry-after": http_date(time.time() + 600)}
+    assert post(receiver.url).retry_after == pytest.approx(600, abs=60)
 
 
 def test_a_redirect_is_not_followed(receiver):

@@ -16,6 +16,7 @@ from urllib.parse import urlsplit
 
 import httpcore
 from django.conf import settings
+from django.utils.http import parse_http_date_safe
 
 from reviewqueue.domain.webhooks import addresses
 from reviewqueue.models import Message
@@ -44,8 +45,10 @@ class Receiver:
     """One URL, and a connection to it that is kept between posts."""
 
     def __init__(self, url: str) -> None:
-        self.url = httpcore.URL(url)
-        self.host = urlsplit(url).netloc  # httpcore would drop an IPv6 address's brackets
+        # Left to itself, httpcore drops a path's ";parameters" and an IPv6 address's brackets.
+        parts = urlsplit(url)
+        self.url, self.host = httpcore.URL(url), parts.netloc
+        self.url.target = f"{parts.path or '/'}{parts.query and '?'}{parts.query}".encode()
         self.network = _GuardedNetwork(encrypted=self.url.scheme == b"https")
         self.pool = httpcore.ConnectionPool(_tls(), network_backend=self.network)
 
@@ -143,8 +146,12 @@ def _drain(response: httpcore.Response) -> None:
 
 
 def _retry_after(response: httpcore.Response) -> int:
-    given = (value for name, value in response.headers if name.lower() == b"retry-after")
-    return next((int(value[:9]) for value in given if value.isdigit()), 0)
+    """In seconds, though a receiver may give a date."""
+    given = next((value for name, value in response.headers if name.lower() == b"retry-after"), b"")
+    if given.isdigit():
+        return int(given[:9])
+    until = parse_http_date_safe(given.decode("latin-1"))
+    return round(until - time.time()) if until else 0
 
 
 @cache
