@@ -1,6 +1,8 @@
 import pytest
 from django.core.management import CommandError
 
+from reviewqueue.domain.refusals import Invalid
+from reviewqueue.domain.team import accounts
 from reviewqueue.models import User
 from tests.support.team import (
     NEW_PASSWORD,
@@ -36,6 +38,15 @@ def test_an_existing_account_keeps_its_password_and_gets_no_link(tenant, outside
     out, _ = run("add_member", "acme", "OSCAR", "--role=viewer")
     assert out == "oscar is a viewer of Acme.\nThe account already existed.\n"
     assert signed_in_as(sign_in("oscar")) == "oscar"
+
+
+def test_a_name_is_one_account_whatever_the_case_of_its_accents(tenant):
+    """SQLite folds only ASCII, and PostgreSQL would refuse the twins when they were moved there."""
+    for name in ("Éva.K", "éva.k", "évaxk"):
+        run("add_member", "acme", name)
+    assert set(User.objects.values_list("username", flat=True)) == {"Éva.K", "évaxk"}
+    with pytest.raises(Invalid, match="already exists"):
+        accounts.create("éVA.k")
 
 
 def test_it_never_replaces_a_password(tenant, outsider):

@@ -1,9 +1,11 @@
 """Accounts and auditors. An account alone opens no tenant: see `members`."""
 
+import re
 from collections.abc import Collection
 
 from allauth.socialaccount.models import SocialAccount
 from django.contrib.auth.password_validation import validate_password
+from django.core.exceptions import ValidationError
 from django.db import transaction
 
 from reviewqueue.domain import ledger, limits, validation
@@ -14,11 +16,14 @@ from reviewqueue.models import Auditor, EventType, Tenant, User
 
 
 def find(username: str) -> User | None:
-    """As at sign-in, case does not matter."""
+    """Case does not matter. On SQLite, `iexact` and the table's constraint fold only ASCII."""
+    name = User.normalize_username(username)
     try:
-        return User.objects.filter(username__iexact=User.normalize_username(username)).first()
-    except UnicodeEncodeError:
+        User._meta.get_field("username").clean(name, None)
+    except ValidationError:  # nobody has such a name, and a database may choke on it
         return None
+    alike = User.objects.filter(username__iregex=rf"\A{re.escape(name)}\Z")
+    return User.objects.filter(username=name).first() or alike.first()
 
 
 def create(username: str, password: str | None = None, *, superuser: bool = False) -> User:
@@ -28,7 +33,10 @@ def create(username: str, password: str | None = None, *, superuser: bool = Fals
         user.set_unusable_password()
     else:
         _give_password(user, password)
-    validation.save(user, Invalid("username", "A user with that username already exists."))
+    taken = Invalid("username", "A user with that username already exists.")
+    if find(username):
+        raise taken
+    validation.save(user, taken)
     return user
 
 
