@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench requirements
+.PHONY: demo test lint soak bench requirements
 
 demo: .venv/installed
 	@$(BIN)/python manage.py demo
@@ -15,6 +15,9 @@ lint: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	DATABASE_URL=sqlite://:memory: $(BIN)/python manage.py makemigrations --check --dry-run
+
+soak: .venv/installed
+	$(BIN)/python -m tests.soak
 
 bench: .venv/installed .venv-label-studio/installed
 	$(BIN)/python -m benchmarks --label-studio .venv-label-studio

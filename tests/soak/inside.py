@@ -1,0 +1,102 @@
+"""What the harness runs in a Django of its own, on the nodes' database."""
+
+from collections import defaultdict
+from io import StringIO
+
+from django.core.management import CommandError, call_command
+from django.db import IntegrityError, connection, transaction
+
+from reviewqueue.domain import ledger
+from reviewqueue.models import Adjudication, Item, LedgerEntry, Message, Tenant
+from reviewqueue.models.triggers import TABLE
+from tests.soak import state
+from tests.webhooks.support import add_inside as add_webhook  # noqa: F401
+
+CHANGE = f"UPDATE {TABLE} SET actor = 'someone else' WHERE sequence = 2"
+DROP_THE_TRIGGER = {
+    "sqlite": "DROP TRIGGER ledger_refuses_update",
+    "postgresql": f"DROP TRIGGER ledger_refuses_change ON {TABLE}",
+}
+
+
+def checkpoints():
+    return [(tenant.slug, *ledger.head(tenant)) for tenant in Tenant.objects.all()]
+
+
+def snapshot():
+    ledgers, histories, verdicts = defaultdict(list), defaultdict(list), defaultdict(dict)
+    for row in LedgerEntry.objects.select_related("tenant", "note").order_by("sequence"):
+        ledgers[row.tenant.slug].append(entry := _entry(row))
+        if not row.is_event:
+            histories[row.item_id].append(entry)
+    for item_id, handle, verdict in Adjudication.objects.values_list(
+        "item", "handle_id", "verdict"
+    ):
+        verdicts[item_id][handle] = verdict
+    items = {
+        item.public_id: state.Item(
+            item.tenant.slug,
+            item.status,
+            histories[item.pk],
+            deadline=item.expires_at.timestamp(),
+            text=item.case.candidate_text if hasattr(item, "case") else "",
+            subject=item.line.subject if hasattr(item, "line") else "",
+            verdicts=verdicts[item.pk],
+            delivery=item.delivery,
+        )
+        for item in Item.objects.select_related("tenant", "case", "line").order_by("pk")
+    }
+    return state.State(items, dict(ledgers), Message.objects.filter(state="waiting").count())
+
+
+def whole_ledger():
+    return str(list(LedgerEntry.objects.values_list()))
+
+
+def audit_problem():
+    try:
+        call_command("verify_audit", stdout=StringIO(), stderr=StringIO())
+    except CommandError as error:
+        return str(error)
+    return ""
+
+
+def tamper():
+    """Leaves nothing changed."""
+    with transaction.atomic():
+        removal = f"DELETE FROM {TABLE} WHERE is_event"
+        refused = {statement: _is_refused(statement) for statement in (CHANGE, removal)}
+        _execute(DROP_THE_TRIGGER[connection.vendor])
+        _execute(CHANGE)
+        detected = "Entry 2 " in audit_problem()
+        transaction.set_rollback(True)
+    return state.Tampering(refused, detected)
+
+
+def _is_refused(statement):
+    try:
+        with transaction.atomic():
+            _execute(statement)
+    except IntegrityError as error:
+        return "append-only" in str(error)
+    return False
+
+
+def _execute(statement):
+    with connection.cursor() as cursor:
+        cursor.execute(statement)
+
+
+def _entry(row):
+    return state.Entry(
+        row.sequence,
+        row.action,
+        row.actor,
+        row.via,
+        reason=ledger.reason_of(row)[0],
+        choice=row.detail.get("choice", ""),
+        release_id=row.release_id,
+        version=row.version,
+        at=row.at.timestamp(),
+        hash=row.hash,
+    )
