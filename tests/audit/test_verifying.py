@@ -1,5 +1,8 @@
+from contextlib import contextmanager
+from datetime import datetime
+
 import pytest
-from django.db import connection
+from django.db import connection, transaction
 from django.utils import timezone
 
 from reviewqueue.domain import digests, ledger, releasing
@@ -11,10 +14,20 @@ from reviewqueue.models import Action, Adjudication, Case, EventType, Item, Ledg
 from tests.audit.story import problem
 from tests.support import build
 
+BEFORE_CHRIST = "(at || ' BC')" + ("::timestamptz" if connection.vendor == "postgresql" else "")
+
 
 @pytest.fixture(autouse=True)
 def several_batches(monkeypatch):
     monkeypatch.setattr(verifying, "BATCH", 7)
+
+
+@contextmanager
+def undone():
+    """Lets many changes share one story, which is slow to tell."""
+    with transaction.atomic():
+        yield
+        transaction.set_rollback(True)
 
 
 def rechain(tenant):
@@ -41,6 +54,19 @@ def test_a_checkpoint_stays_good_as_the_chain_grows(tenant):
     assert problem(tenant, *kept) == ""
 
 
+def test_a_time_verifies_whatever_its_fraction_or_year(tenant):
+    for at in ("2027-01-02T03:04:05Z", "2027-01-02T23:04:05.120Z", "0099-01-02T03:04:05+02:00"):
+        draft = ledger.draft(tenant, EventType.PAUSED, SYSTEM, at=datetime.fromisoformat(at))
+        ledger.append(tenant, [draft])
+    assert problem(tenant) == ""
+
+
+@pytest.mark.parametrize("time", ["'infinity'", BEFORE_CHRIST])
+def test_a_time_that_python_cannot_hold_is_named(tenant, unguarded, time):
+    unguarded(f"UPDATE LEDGER SET at = {time} WHERE sequence = 3")
+    assert problem(tenant).startswith("Entry 3 does not match")
+
+
 def test_an_edit_of_any_column_is_caught(tenant, unguarded):
     entry = tenant.ledger.get(action="reject")
     edits = {"at": timezone.now(), "is_event": True, "item_id": None, "version": 9, "detail": [1]}
@@ -51,10 +77,11 @@ def test_an_edit_of_any_column_is_caught(tenant, unguarded):
             entry.save()
 
 
-@pytest.mark.parametrize("sequence", [1, 5, 7, 8])
-def test_a_deleted_entry_is_caught(tenant, unguarded, sequence):
-    unguarded(f"DELETE FROM LEDGER WHERE sequence = {sequence}")
-    assert problem(tenant).startswith(f"Entry {sequence + 1} follows a gap")
+def test_a_deleted_entry_is_caught(tenant, unguarded):
+    for sequence in (1, 5, 7, 8):
+        with undone():
+            unguarded(f"DELETE FROM LEDGER WHERE sequence = {sequence}")
+            assert problem(tenant).startswith(f"Entry {sequence + 1} follows a gap")
 
 
 def test_an_inserted_entry_is_caught_even_with_a_true_hash_of_its_own(tenant, unguarded):
@@ -95,38 +122,39 @@ def test_a_rewritten_chain_is_caught_by_a_checkpoint(tenant, unguarded):
     assert "rewritten" in problem(tenant, kept)
 
 
-@pytest.mark.parametrize(
-    ("name", "model", "change", "found"),
-    [
-        ("rejected", Item, {"status": "approved"}, "its decisions leave it rejected"),
-        ("pending", Item, {"status": "approved"}, "its decisions leave it pending"),
-        ("released", Item, {"status": "approved"}, "its decisions leave it released"),
-        ("released", Item, {"release_id": "other"}, "another release id"),
-        ("approved", Item, {"public_id": "other"}, "another id"),
-        ("approved", Item, {"evidence_refs": ["other"]}, "does not match its digest"),
-        ("approved", Item, {"score": 0.99}, "does not match its digest"),
-        ("approved", Case, {"candidate_text": "other"}, "does not match its digest"),
-        ("approved", Case, {"edited_text": "other"}, "does not match its digest"),
-        ("edited", Case, {"edited_text": ""}, "does not match its digest"),
-        ("half agreed", Case, {"context": {}}, "does not match its digest"),
-        ("rejected", Note, {"text": "other"}, "has a note"),
-        ("rejected", Note, {"metadata": {}}, "has a note"),
-        ("rejected", Note, {"entry": None}, "has a note"),
-        ("won", Line, {"subject": "other"}, "does not match its digest"),
-        ("kept", Line, {"standing_ref": "other"}, "does not match its digest"),
-        ("won", Adjudication, {"challenger_value": "other"}, "does not match its digest"),
-        ("won", Adjudication, {"challenger_ref": "other"}, "does not match its digest"),
-        ("won", Adjudication, {"verdict": "Deny"}, "'won-b', whose verdict"),
-        ("won", Adjudication, {"verdict": "Affirm"}, "'won-a', whose verdict"),
-        ("open", Adjudication, {"verdict": "Affirm"}, "whose verdict"),
-        ("won", Adjudication, {"verdict": "", "settled_elsewhere": True}, "wrongly taken off"),
-    ],
-)
-def test_a_changed_item_is_named(tenant, story, name, model, change, found):
-    item = story[name]
-    model.objects.filter(**{"pk" if model is Item else "item": item.pk}).update(**change)
-    assert f"(#{item.pk})" in (said := problem(tenant))
-    assert found in said
+CHANGES = [
+    ("rejected", Item, {"status": "approved"}, "its decisions leave it rejected"),
+    ("pending", Item, {"status": "approved"}, "its decisions leave it pending"),
+    ("released", Item, {"status": "approved"}, "its decisions leave it released"),
+    ("released", Item, {"release_id": "other"}, "another release id"),
+    ("approved", Item, {"public_id": "other"}, "another id"),
+    ("approved", Item, {"evidence_refs": ["other"]}, "does not match its digest"),
+    ("approved", Item, {"score": 0.99}, "does not match its digest"),
+    ("approved", Case, {"candidate_text": "other"}, "does not match its digest"),
+    ("approved", Case, {"edited_text": "other"}, "does not match its digest"),
+    ("edited", Case, {"edited_text": ""}, "does not match its digest"),
+    ("half agreed", Case, {"context": {}}, "does not match its digest"),
+    ("rejected", Note, {"text": "other"}, "has a note"),
+    ("rejected", Note, {"metadata": {}}, "has a note"),
+    ("rejected", Note, {"entry": None}, "has a note"),
+    ("won", Line, {"subject": "other"}, "does not match its digest"),
+    ("kept", Line, {"standing_ref": "other"}, "does not match its digest"),
+    ("won", Adjudication, {"challenger_value": "other"}, "does not match its digest"),
+    ("won", Adjudication, {"challenger_ref": "other"}, "does not match its digest"),
+    ("won", Adjudication, {"verdict": "Deny"}, "'won-b', whose verdict"),
+    ("won", Adjudication, {"verdict": "Affirm"}, "'won-a', whose verdict"),
+    ("open", Adjudication, {"verdict": "Affirm"}, "whose verdict"),
+    ("won", Adjudication, {"verdict": "", "settled_elsewhere": True}, "wrongly taken off"),
+]
+
+
+def test_a_changed_item_is_named(tenant, story):
+    for name, model, change, found in CHANGES:
+        item = story[name]
+        with undone():
+            model.objects.filter(**{"pk" if model is Item else "item": item.pk}).update(**change)
+            said = problem(tenant)
+        assert (f"(#{item.pk})" in said, found in said) == (True, True), (name, change, said)
 
 
 @pytest.mark.parametrize("name", ["approved", "pending"])

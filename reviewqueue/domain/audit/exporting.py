@@ -25,7 +25,7 @@ def of_the_chain(tenant: Tenant, period: Period, format: Format, *, by: Actor) -
     first, last = stretch(tenant, period)
     opening, closing = checkpoints.at(tenant, first - 1), checkpoints.at(tenant, last)
     record(tenant, "chain", period, by=by, entries=last - first + 1)
-    entries, stem = in_batches(tenant, first, last, BATCH), f"{tenant.slug}-audit"
+    entries, stem = _in_batches(tenant, first, last, BATCH), f"{tenant.slug}-audit"
     batches = (records(each.order_by("sequence"), ENTRY_COLUMNS) for each in entries)
     if format == Format.CSV:
         columns = ("tenant", *ENTRY_COLUMNS[:-1], "previous_hash", "hash")
@@ -40,11 +40,7 @@ def record(tenant: Tenant, what: str, period: Period, *, by: Actor, **detail: An
 
 
 def records(rows: QuerySet[Any], columns: Sequence[str]) -> list[Record]:
-    found = [row._asdict() for row in walking.rows(rows, *columns, at_a_time=BATCH)]
-    for name in (name for name in columns if name == "at" or name.endswith("_at")):
-        for each in found:
-            each[name] = each[name] and ledger.timestamp(each[name])
-    return found
+    return [row._asdict() for row in walking.rows(rows, *columns, at_a_time=BATCH)]
 
 
 def stretch(tenant: Tenant, period: Period) -> tuple[int, int]:
@@ -60,7 +56,9 @@ def stretch(tenant: Tenant, period: Period) -> tuple[int, int]:
     return (ends["first"], ends["last"]) if ends["first"] else (newest + 1, newest)
 
 
-def in_batches(tenant: Tenant, first: int, last: int, size: int) -> Iterator[QuerySet[LedgerEntry]]:
+def _in_batches(
+    tenant: Tenant, first: int, last: int, size: int
+) -> Iterator[QuerySet[LedgerEntry]]:
     for start in range(first, last + 1, size):
         yield tenant.ledger.filter(sequence__range=(start, min(start + size - 1, last)))
 

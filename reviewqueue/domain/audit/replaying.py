@@ -25,6 +25,7 @@ from reviewqueue.models import (
 
 Row = Any  # a named tuple that stands in for a model, or for an item and its content together
 History = dict[int, list[Row]]
+NoteDigests = dict[int, dict[int, str]]  # by item, then by entry
 Problems = Iterator[tuple[int, str]]
 
 ITEM = ("pk", "kind", "public_id", "status", "release_id", "erased_at", "salt", "digest")
@@ -42,19 +43,24 @@ def bad_items(tenant: Tenant, first: int, last: int) -> Problems:
     batch = tenant.items.filter(pk__range=(first, last))
     history: History = defaultdict(list)
     entries = LedgerEntry.objects.filter(item__in=batch).order_by("sequence")
+    misfiled = set()
+    noted: NoteDigests = defaultdict(dict)
     for entry in walking.rows(entries, *ENTRY, at_a_time=walking.SMALL_ROWS):
         history[entry.item].append(entry)
+        if entry.tenant != tenant.id:
+            misfiled.add(entry.item)
+        if entry.note_digest:
+            noted[entry.item][entry.pk] = entry.note_digest
     notes = _note_digests(batch)
     erased = False
     for item, content_problem in chain(_cases(batch), _lines(batch, history)):
-        own = history[item.pk]
-        if any(entry.tenant != tenant.pk for entry in own):
+        if item.pk in misfiled:
             yield item.pk, "has an entry that is not in its tenant's chain"
-        elif problem := _history_problem(item, own) or content_problem:
+        elif problem := _history_problem(item, history[item.pk]) or content_problem:
             yield item.pk, problem
         elif item.erased_at:
             erased = True
-        elif notes.get(item.pk, {}) != {e.pk: e.note_digest for e in own if e.note_digest}:
+        elif notes.get(item.pk) != noted.get(item.pk):
             yield item.pk, "has a note that was changed, added or removed"
     if erased:
         for pk in erasable.leftovers(batch.exclude(erased_at=None)):
@@ -103,10 +109,8 @@ def _lines(batch: QuerySet[Item], history: History) -> Iterator[tuple[Row, str]]
     stored = Adjudication.objects.filter(item__in=items)
     for row in walking.rows(stored, *ROW, *ROW_CONTENT):
         refs = [dig_id(row.payload, side, "claim_ref") for side in ("incumbent", "challenger")]
-        if digests.of_row(row, row) != row.digest or refs != [
-            row.incumbent_ref,
-            row.challenger_ref,
-        ]:
+        same_refs = refs == [row.incumbent_ref, row.challenger_ref]
+        if not same_refs or digests.of_row(row, row) != row.digest:
             altered.add(row.item)
         # Without the values, which a whole batch has no room for.
         rows[row.item].append(row._replace(incumbent_value="", challenger_value="", payload=""))
@@ -135,9 +139,9 @@ def _verdict_problem(line: Row, rows: list[Row], entries: list[Row]) -> str:
     return ""
 
 
-def _note_digests(batch: QuerySet[Item]) -> dict[int, dict[int, str]]:
-    """By item, then by entry. A comment has no entry, so the ledger cannot vouch for it."""
-    found: dict[int, dict[int, str]] = defaultdict(dict)
+def _note_digests(batch: QuerySet[Item]) -> NoteDigests:
+    """A comment has no entry, so the ledger cannot vouch for it."""
+    found: NoteDigests = defaultdict(dict)
     notes = Note.objects.filter(item__in=batch).exclude(entry=None)
     for note in walking.rows(notes, "item", "entry", "item__salt", "text", "metadata"):
         found[note.item][note.entry] = digests.of_note(note, note.text, note.metadata)

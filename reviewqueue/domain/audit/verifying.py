@@ -10,7 +10,7 @@ from typing import Any
 from django.db import OperationalError
 from django.utils import timezone
 
-from reviewqueue.domain import ledger
+from reviewqueue.domain import digests, ledger
 from reviewqueue.domain.actors import Actor
 from reviewqueue.domain.audit import checkpoints, replaying, walking
 from reviewqueue.domain.audit.checkpoints import Checkpoint
@@ -107,16 +107,18 @@ def _findings(check: Check, tenant: Tenant, batch: list[int]) -> list[tuple[int,
 
 def _bad_links(tenant: Tenant, first: int, last: int) -> Iterator[tuple[int, str]]:
     entries = tenant.ledger.filter(sequence__range=(first, last)).order_by("sequence", "pk")
-    columns = ("at", *ledger.HASHED_FIELDS, "hash", "item__tenant")
+    hashed = ("at", *ledger.HASHED_FIELDS)
     expected, previous = first, ledger.hash_at(tenant, first - 1)
-    for entry in walking.rows(entries, *columns, at_a_time=walking.SMALL_ROWS):
-        if entry.sequence < max(expected, 1):
+    for entry in walking.rows(
+        entries, *hashed, "hash", "item__tenant", at_a_time=walking.SMALL_ROWS
+    ):
+        if entry.sequence < expected or entry.sequence < 1:
             yield entry.sequence, "was inserted"
         elif entry.sequence > expected or previous is None:
             yield entry.sequence, "follows a gap: what came before it was deleted"
-        elif ledger.chain_hash(previous, tenant, entry) != entry.hash:
+        elif digests.sha256(previous, tenant.public_id, *entry[: len(hashed)]) != entry.hash:
             yield entry.sequence, "does not match its hash: it was edited, moved or inserted"
-        elif entry.item_id is not None and entry.tenant != tenant.pk:
+        elif entry.item_id is not None and entry.tenant != tenant.id:
             yield entry.sequence, "is about an item that was deleted or moved"
         expected, previous = entry.sequence + 1, entry.hash
     # SQLite stores any number there. It would hash as false, yet be in no list of decisions.

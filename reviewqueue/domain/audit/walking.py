@@ -5,12 +5,11 @@ Each batch is a query of its own, so no snapshot stays open for SQLite's WAL to 
 
 from collections import namedtuple
 from collections.abc import Callable, Iterator
-from datetime import UTC, datetime
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from django.db import connection
-from django.db.models import DateTimeField, QuerySet
+from django.db.models import Func, QuerySet, TextField
 from pydantic_core import from_json
 
 from reviewqueue.models.fields import ExactJSONField
@@ -32,29 +31,49 @@ def rows(queryset: QuerySet[Any], *columns: str, at_a_time: int = LARGE_ROWS) ->
     """Named tuples. `case__context` is named `context`, so that one can stand in for a model.
 
     The ORM converts a value at a time, which at a million items takes longer than the hashing.
-    This converts a column at a time.
+    This converts a column at a time, and gives a time, `at` or `..._at`, as the ledger writes it.
     """
-    compiler = queryset.values_list(*columns).query.get_compiler(connection=connection)
+    selected = (
+        _Timestamp(name) if name == "at" or name.endswith("_at") else name for name in columns
+    )
+    compiler = queryset.values_list(*selected).query.get_compiler(connection=connection)
     sql, params = compiler.as_sql()
-    converters = [_CONVERTERS.get(type(each.output_field)) for each, _, _ in compiler.select]
-    make = _row_class(columns)._make
+    is_json = [isinstance(each.output_field, ExactJSONField) for each, _, _ in compiler.select]
+    make = _row_maker(columns)
     with connection.chunked_cursor() as cursor:
         cursor.execute(sql, params)
         while chunk := cursor.fetchmany(at_a_time):
             converted = [
-                map(convert, column) if convert else column
-                for convert, column in zip(converters, zip(*chunk, strict=True), strict=True)
+                map(from_json, column) if parsed else column
+                for parsed, column in zip(is_json, zip(*chunk, strict=True), strict=True)
             ]
             yield from map(make, zip(*converted, strict=True))
 
 
 @cache
-def _row_class(columns: tuple[str, ...]) -> Any:
-    return namedtuple("Row", [column.rpartition("__")[2] for column in columns])
+def _row_maker(columns: tuple[str, ...]) -> Callable[[tuple[Any, ...]], Any]:
+    names = [column.rpartition("__")[2] for column in columns]
+    return partial(tuple.__new__, namedtuple("Row", names))  # `_make`, with no call into Python
 
 
-def _aware(at: datetime | None) -> datetime | None:
-    return at.replace(tzinfo=UTC) if at and not at.tzinfo else at  # as SQLite's are not
+class _Timestamp(Func):
+    """`ledger.timestamp`, in SQL. Parsing each time to write it again was a fifth of the work."""
 
+    output_field = TextField()
 
-_CONVERTERS: dict[type, Callable[[Any], Any]] = {DateTimeField: _aware, ExactJSONField: from_json}
+    def as_sqlite(self, compiler: Any, connection: Any, **_: Any) -> tuple[str, Any]:
+        # Django leaves out a fraction of zero.
+        template = (
+            "REPLACE(%(expressions)s, ' ', 'T') "
+            "|| CASE LENGTH(%(expressions)s) WHEN 19 THEN '.000000+00:00' ELSE '+00:00' END"
+        )
+        return self.as_sql(compiler, connection, template=template)
+
+    def as_postgresql(self, compiler: Any, connection: Any, **_: Any) -> tuple[str, Any]:
+        # TO_CHAR would pass 2027 BC off as 2027, and infinity as no time.
+        template = (
+            "CASE WHEN %(expressions)s BETWEEN '0001-01-01Z' AND '10000-01-01Z' "
+            "THEN TO_CHAR(%(expressions)s AT TIME ZONE 'UTC', "
+            """'YYYY-MM-DD"T"HH24:MI:SS.US"+00:00"') ELSE %(expressions)s::text END"""
+        )
+        return self.as_sql(compiler, connection, template=template)
