@@ -4,6 +4,14 @@ from django.db import connection, transaction
 from reviewqueue.models import triggers
 from tests.audit import story as stories
 from tests.support import build
+from tests.support.site import Site
+
+
+@pytest.fixture(scope="session")
+def idle_site(tmp_path_factory):
+    """A database in real files, with no server, so that no worker acts first."""
+    with Site(tmp_path_factory.mktemp("idle")) as site:
+        yield site
 
 
 @pytest.fixture

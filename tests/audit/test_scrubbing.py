@@ -3,8 +3,11 @@
 import random
 import re
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from datetime import timedelta
+from threading import Timer
+from unittest.mock import patch
 
 import httpx
 import pytest
@@ -20,6 +23,7 @@ from reviewqueue.models import Item, PendingScrub, Tenant
 from tests.audit import story as stories
 from tests.support import build, payloads
 from tests.support.site import POSTGRES_URL, eventually
+from tests.support.team import run
 
 PLANTED = "qvanzoline"  # not the one that other tests leave on this server
 
@@ -55,7 +59,7 @@ def test_a_planted_string_is_nowhere_after_erasure(site):
         token = {"X-CSRFToken": client.cookies["csrftoken"]}
         files.append(client.post("evaluation-set/", headers=token))
     assert [(each.status_code, secret in each.content) for each in files] == [(200, False)] * 3
-    assert site.command("verify_audit", tenant.slug).returncode == 0
+    assert "intact" in site.run(run, "verify_audit", tenant.slug)[1]
 
 
 def erase_some_of_many():
@@ -78,9 +82,9 @@ def erase_some_of_many():
 
 
 @on_sqlite
-def test_no_stale_copy_is_left_in_a_page_that_other_rows_still_use(site):
-    site.run(erase_some_of_many)
-    assert set(re.findall(rb"mark(\d)x", on_disk(site))) == {b"1", b"2"}
+def test_no_stale_copy_is_left_in_a_page_that_other_rows_still_use(idle_site):
+    idle_site.run(erase_some_of_many)
+    assert set(re.findall(rb"mark(\d)x", on_disk(idle_site))) == {b"1", b"2"}
 
 
 def plant(slug, secret):
@@ -89,19 +93,64 @@ def plant(slug, secret):
 
 def erase_and_scrub(slug):
     erase(Tenant.objects.get(slug=slug), Criteria(id="c1"))
-    scrubbing.scrub()
+    with patch.object(scrubbing, "PATIENCE_MS", 50):
+        scrubbing.scrub()
     return scrubbing.owed()
 
 
 @on_sqlite
-def test_a_scrub_that_a_reader_blocks_stays_owed_until_it_is_done(site):
+def test_a_scrub_that_a_reader_blocks_stays_owed_until_it_is_done(idle_site):
+    site = idle_site
     slug, secret = site.tenant().slug, build.unique("secret")
     site.run(plant, slug, secret)
     with closing(sqlite3.connect(site.data_dir / "reviewqueue.sqlite3")) as reader:
         reader.execute("BEGIN").execute("SELECT 1 FROM reviewqueue_item").fetchall()
         assert site.run(erase_and_scrub, slug) is True
-    eventually(lambda: not site.run(erase_and_scrub, slug))
+    assert site.run(erase_and_scrub, slug) is False
     assert secret.encode() not in on_disk(site)
+
+
+def erase_once_indexed(slug):
+    while searching.catch_up():
+        pass
+    erase(Tenant.objects.get(slug=slug), Criteria(id="c1"))
+
+
+@on_sqlite
+def test_a_backup_made_before_the_scrub_holds_nothing_that_was_erased(idle_site, tmp_path):
+    slug = idle_site.tenant().slug
+    idle_site.run(plant, slug, PLANTED)
+    idle_site.run(erase_once_indexed, slug)
+    idle_site.run(run, "backup", tmp_path / "copy")
+    assert PLANTED.encode() not in (tmp_path / "copy").read_bytes()
+
+
+def scrub_during_another_checkpoint(slug, file):
+    """SQLite lets a checkpoint wait for readers, but never for another checkpoint."""
+    erase(Tenant.objects.get(slug=slug), Criteria(id="c1"))
+    PendingScrub.objects.update(rewritten=True)
+    with (
+        ThreadPoolExecutor() as pool,
+        closing(sqlite3.connect(file, check_same_thread=False)) as reader,
+    ):
+        reader.execute("BEGIN").execute("SELECT 1 FROM reviewqueue_item").fetchall()
+        pool.submit(eventually, lambda: checkpoint(file)[0] == 0)
+        eventually(lambda: checkpoint(file, "PASSIVE") == (1, -1, -1))
+        Timer(0.2, reader.rollback).start()
+        scrubbing.scrub()
+    return scrubbing.owed()
+
+
+def checkpoint(file, mode="TRUNCATE"):
+    with closing(sqlite3.connect(file)) as database:
+        return database.execute(f"PRAGMA wal_checkpoint({mode})").fetchone()
+
+
+@on_sqlite
+def test_a_scrub_waits_for_another_checkpoint(idle_site):
+    slug, file = idle_site.tenant().slug, idle_site.data_dir / "reviewqueue.sqlite3"
+    idle_site.run(plant, slug, "text")
+    assert idle_site.run(scrub_during_another_checkpoint, slug, file) is False
 
 
 def test_a_large_file_waits_before_it_is_rewritten(monkeypatch, db):

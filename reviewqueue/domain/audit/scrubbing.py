@@ -5,6 +5,9 @@ was rebalanced keeps stale copies of its rows, and the WAL keeps whole old pages
 rewritten, which writers wait for.
 """
 
+import sqlite3
+import time
+from collections.abc import Callable
 from datetime import timedelta
 
 from django.db import connection
@@ -51,20 +54,33 @@ def scrub() -> None:
         return
     covered = PendingScrub.objects.filter(pk__lte=newest.pk)
     if not newest.rewritten:
-        index = SearchEntry._meta.db_table
         with connection.cursor() as cursor:
-            cursor.execute(f"INSERT INTO {index} ({index}) VALUES ('optimize')")  # noqa: S608
-            cursor.execute("VACUUM")
+            _rewrite(cursor.execute)
         covered.update(rewritten=True)
     if _empty_the_wal():
         covered.delete()
 
 
+def scrub_copy(copy: sqlite3.Connection) -> None:
+    """A backup made between an erasure and its scrub has the old words in its search index."""
+    if copy.execute(f"SELECT 1 FROM {PendingScrub._meta.db_table} LIMIT 1").fetchall():  # noqa: S608
+        _rewrite(copy.execute)
+
+
+def _rewrite(execute: Callable[[str], object]) -> None:
+    index = SearchEntry._meta.db_table
+    execute(f"INSERT INTO {index} ({index}) VALUES ('optimize')")  # noqa: S608
+    execute("VACUUM")
+
+
 def _empty_the_wal() -> bool:
-    usual = _pragma("busy_timeout")
+    usual, deadline = _pragma("busy_timeout"), time.monotonic() + PATIENCE_MS / 1000
     _pragma(f"busy_timeout={PATIENCE_MS}")
     try:
-        return not _pragma("wal_checkpoint(TRUNCATE)")  # answers whether it was blocked
+        # SQLite waits for readers, but gives up at once if another checkpoint is under way.
+        while (blocked := _pragma("wal_checkpoint(TRUNCATE)")) and time.monotonic() < deadline:
+            time.sleep(0.05)
+        return not blocked
     finally:
         _pragma(f"busy_timeout={usual}")
 

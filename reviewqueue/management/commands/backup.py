@@ -3,7 +3,7 @@ import sqlite3
 import subprocess
 from argparse import ArgumentParser
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
@@ -13,6 +13,7 @@ from django.core.management import CommandError
 from django.db import connection
 
 from reviewqueue.domain import health
+from reviewqueue.domain.audit import scrubbing
 from reviewqueue.management.base import DataCommand
 from reviewqueue.models import Heartbeat
 
@@ -55,14 +56,25 @@ def _finished_at(file: Path) -> Iterator[Path]:
             yield draft
             os.fsync(opened.fileno())
             draft.rename(file)
+            _sync(file.parent)  # or a power cut could take the name away again
         finally:
             draft.unlink(missing_ok=True)
+
+
+def _sync(folder: Path) -> None:
+    with suppress(OSError):  # not every system can
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def _copy_sqlite(file: Path) -> None:
     with connection.cursor() as cursor:
         cursor.execute("VACUUM INTO %s", [str(file)])  # one snapshot, and no writer waits for it
-    with closing(sqlite3.connect(file)) as copy:
+    with closing(sqlite3.connect(file, isolation_level=None)) as copy:
+        scrubbing.scrub_copy(copy)
         if copy.execute("PRAGMA quick_check").fetchone() != ("ok",):
             raise CommandError("The copy is damaged, so it was not kept.")
 
