@@ -100,6 +100,8 @@ _security = _env("SMTP_SECURITY", "starttls")
 EMAIL_USE_TLS, EMAIL_USE_SSL = _security == "starttls", _security == "tls"
 if _security not in {"starttls", "tls", "none"}:
     raise ImproperlyConfigured("REVIEWQUEUE_SMTP_SECURITY must be starttls, tls or none.")
+if not 0 < EMAIL_PORT < 2**16:
+    raise ImproperlyConfigured("REVIEWQUEUE_SMTP_PORT must be from 1 to 65535.")
 if EMAIL_HOST and "@" not in DEFAULT_FROM_EMAIL:
     raise ImproperlyConfigured("Set REVIEWQUEUE_SMTP_FROM to the address that mail comes from.")
 

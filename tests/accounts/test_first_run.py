@@ -22,19 +22,20 @@ def choose_account(page, username):
     page.get_by_label("Password again").fill(PASSWORD)
 
 
-def click(page, name, role="button"):
+def click(page, name, role="button", check=True):
     """Follow a control to the next page, having checked this one on a phone."""
-    assert (accessibility_violations(page), scrolls_sideways(page)) == ([], False)
+    if check:
+        assert (accessibility_violations(page), scrolls_sideways(page)) == ([], False)
     with page.expect_navigation():
         page.get_by_role(role, name=name, exact=True).click()
 
 
-def add_second_step(page):
+def add_second_step(page, check=True):
     page.get_by_label("Password").fill(PASSWORD)
-    click(page, "Confirm")
+    click(page, "Confirm", check=check)
     page.get_by_label("Authenticator code").fill(totp_code(page.inner_text("#key")))
-    click(page, "Turn on")
-    click(page, "Done", "link")
+    click(page, "Turn on", check=check)
+    click(page, "Done", "link", check=check)
 
 
 def approve(page, site):
@@ -78,7 +79,7 @@ def test_a_new_team_releases_its_first_case(own_site, browse, run_snippet):
     ana = browse(mia.inner_text("#link"), **phone)
     choose_account(ana, "ana")
     click(ana, "Create account and join")
-    add_second_step(ana)
+    add_second_step(ana, check=False)  # the same pages as Mia's
     ana.goto(f"{own_site.url}/t/acme/")
     expect(ana.get_by_role("heading", name="Connect a program")).to_be_visible()
 

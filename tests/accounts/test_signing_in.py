@@ -1,14 +1,18 @@
+import runpy
 from datetime import timedelta
 
 import httpx
 import pytest
 from django.contrib.sessions.models import Session
+from django.core.exceptions import ImproperlyConfigured
 from django.db import connection
-from django.test.utils import CaptureQueriesContext
+from django.test.utils import CaptureQueriesContext, override_settings
 from django.utils import timezone
 
 from reviewqueue.models import User
+from reviewqueue.settings import accounts
 from reviewqueue.web.accounts.middleware import RENEWED_AT
+from tests.support import build
 from tests.support.site import Site
 from tests.support.team import (
     NEW_PASSWORD,
@@ -18,6 +22,8 @@ from tests.support.team import (
     signed_in_as,
     with_password,
 )
+
+QUICK_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 
 
 @pytest.fixture
@@ -56,18 +62,17 @@ def test_five_wrong_passwords_lock_that_name_alone(reviewer, colleague):
     assert [signed_in_as(sign_in(name)) for name in ("ana", "ben")] == [None, "ben"]
 
 
-def fail_to_sign_in():
-    for _ in range(5):
-        sign_in("ana", "wrong", headers={"Host": "localhost"})
+def fail_to_sign_in(name):
+    with override_settings(PASSWORD_HASHERS=QUICK_HASHERS):
+        for _ in range(5):
+            sign_in(name, "wrong", headers={"Host": "localhost"}, REMOTE_ADDR="192.0.2.1")
 
 
-def test_failures_in_one_process_count_in_another(own_site):
-    own_site.tenant("acme")
-    own_site.command("add_member", "acme", "ana", "--password-stdin", stdin=PASSWORD)
-    own_site.run(fail_to_sign_in)
-    with httpx.Client(base_url=own_site.url) as browser:
+def test_failures_in_one_process_count_in_another(site):
+    site.run(fail_to_sign_in, name := build.unique("ana"))
+    with httpx.Client(base_url=site.url) as browser:
         token = browser.get("/accounts/login/").cookies["csrftoken"]
-        typed = {"login": "ana", "password": PASSWORD, "csrfmiddlewaretoken": token}
+        typed = {"login": name, "password": PASSWORD, "csrfmiddlewaretoken": token}
         assert "Too many failed login attempts" in browser.post("/accounts/login/", data=typed).text
 
 
@@ -121,10 +126,17 @@ def test_signing_in_clears_out_expired_sessions(ana):
         ({"OIDC_ISSUER": "http://id.example.com", "OIDC_CLIENT_ID": "x"}, "OIDC_ISSUER"),
         ({"SMTP_HOST": "mail.example.com"}, "SMTP_FROM"),
         ({"SMTP_PORT": "mail"}, "SMTP_PORT"),
+        ({"SMTP_PORT": "65536"}, "SMTP_PORT"),
     ],
 )
-def test_a_wrong_setting_stops_the_server_with_one_line(tmp_path, env, named):
-    site = Site(tmp_path, **{f"REVIEWQUEUE_{name}": value for name, value in env.items()})
-    result = site.command("migrate")
+def test_a_wrong_setting_is_named(monkeypatch, env, named):
+    for name, value in env.items():
+        monkeypatch.setenv(f"REVIEWQUEUE_{name}", value)
+    with pytest.raises(ImproperlyConfigured, match=f"REVIEWQUEUE_{named}"):
+        runpy.run_path(accounts.__file__)
+
+
+def test_a_wrong_setting_stops_the_server_with_one_line(tmp_path):
+    result = Site(tmp_path, REVIEWQUEUE_IDLE_TIMEOUT="soon").command("migrate")
     assert (result.returncode, len(result.stderr.splitlines())) == (1, 1)
-    assert f"REVIEWQUEUE_{named}" in result.stderr
+    assert "REVIEWQUEUE_IDLE_TIMEOUT" in result.stderr

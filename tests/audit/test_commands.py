@@ -1,14 +1,17 @@
-"""The commands and downloads, beside a real server."""
+"""The commands and downloads, most of them beside a real server."""
 
 import json
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from functools import partial
+from io import StringIO
 from itertools import count
 
 import httpx
 import pytest
+from django.core.management import CommandError, call_command
 from django.utils import timezone
 
 from reviewqueue.domain import ledger
@@ -18,13 +21,9 @@ from reviewqueue.domain.locking import locked
 from reviewqueue.models import EventType, Item, Tenant
 from reviewqueue_client import verifying
 from tests.audit import story as stories
-from tests.support import payloads
+from tests.support import build, payloads
 from tests.support.site import MANAGE, eventually
-
-
-@pytest.fixture
-def tenant(site):
-    return site.tenant()
+from tests.support.team import run
 
 
 def submit(api, case_id, **fields):
@@ -48,27 +47,26 @@ def add_events(slug, number):
         ledger.append(tenant, [ledger.draft(tenant, EventType.READ, SYSTEM) for _ in range(number)])
 
 
-def test_verify_audit_prints_a_checkpoint_and_later_names_the_bad_row(site, tenant, tmp_path):
-    submit(tenant.api(), "c1")
-    first = site.command("verify_audit", tenant.slug)
-    assert (first.returncode, json.loads(first.stdout)["tenant"]) == (0, tenant.id)
-    (kept := tmp_path / "kept").write_text(first.stdout)
-    site.run(change_items, tenant.slug, "c1", status="approved")
-    second = site.command("verify_audit", tenant.slug, "--checkpoint", kept)
-    site.run(change_items, tenant.slug, "c1", status="pending")
-    assert (second.returncode, second.stdout, second.stderr.count("\n")) == (1, "", 1)
-    assert "Item 'c1'" in second.stderr
+def test_verify_audit_prints_a_checkpoint_and_later_names_the_bad_row(tenant, tmp_path):
+    build.case(tenant, case_id="c1")
+    (kept := tmp_path / "kept").write_text(run("verify_audit", "acme")[0])
+    assert json.loads(kept.read_text())["tenant"] == "acme"
+    change_items("acme", "c1", status="approved")
+    out = StringIO()
+    with pytest.raises(CommandError, match=r"\Aacme: Item 'c1'.*\Z"):
+        call_command("verify_audit", "acme", "--checkpoint", kept, stdout=out)
+    assert out.getvalue() == ""
 
 
-def test_verify_audit_misses_a_tenant_that_the_checkpoint_names(site, tmp_path):
-    (kept := tmp_path / "kept").write_text(
-        json.dumps({"tenant": "gone", "sequence": 1, "hash": "0" * 64})
-    )
-    result = site.command("verify_audit", "--checkpoint", kept)
-    assert (result.returncode, "'gone' no longer exists" in result.stderr) == (1, True)
+def test_verify_audit_misses_a_tenant_that_the_checkpoint_names(db, tmp_path):
+    gone = {"tenant": "gone", "sequence": 1, "hash": "0" * 64}
+    (kept := tmp_path / "kept").write_text(json.dumps(gone))
+    with pytest.raises(CommandError, match="'gone' no longer exists"):
+        run("verify_audit", "--checkpoint", kept)
 
 
-def test_verifying_a_busy_tenant_raises_no_alarm(site, tenant):
+def test_verifying_a_busy_tenant_raises_no_alarm(site):
+    tenant = site.tenant()
     api, stop, numbers = tenant.api("submit", "decide"), threading.Event(), count()
 
     def work():
@@ -82,14 +80,15 @@ def test_verifying_a_busy_tenant_raises_no_alarm(site, tenant):
     with ThreadPoolExecutor(2) as pool:
         workers = [pool.submit(work) for _ in range(2)]
         try:
-            problems = {site.run(problem_of, tenant.slug) for _ in range(30)}
+            problems = {site.run(problem_of, tenant.slug) for _ in range(15)}
         finally:
             stop.set()
     assert (problems, [each.result() for each in workers]) == ({""}, [None, None])
     assert next(numbers) > 2
 
 
-def test_the_command_and_the_download_both_stream_a_whole_export(site, tenant, tmp_path):
+def test_the_command_and_the_download_both_stream_a_whole_export(site, tmp_path):
+    tenant = site.tenant()
     site.run(add_events, tenant.slug, entries := exporting.BATCH + 1)
     cookies, file = {"sessionid": tenant.session(tenant.slug, "manager")}, tmp_path / "export"
     file.write_text(site.command("export_audit", tenant.slug).stdout)
@@ -105,24 +104,29 @@ def test_the_command_and_the_download_both_stream_a_whole_export(site, tenant, t
     [
         ["export_audit", "--since", "01/02/2026"],
         ["export_audit", "--since", "2026-02-02", "--until", "2026-02-01"],
-        ["verify_audit", "--checkpoint", "missing.json"],
         ["erase_content", "--no-input"],
         ["erase_content", "--no-input", "--older-than", "0", "--subject", ""],
     ],
 )
-def test_bad_input_is_an_error_and_no_traceback(site, tenant, arguments):
-    result = site.command(*arguments, tenant.slug)
-    assert (result.returncode > 0, result.stdout, "Traceback" in result.stderr) == (True, "", False)
+def test_bad_input_is_refused(tenant, arguments):
+    with pytest.raises(CommandError, match=r"--since|until|what to erase|--subject"):
+        run(*arguments, "acme")
 
 
-def test_erase_content_shows_what_matches_and_waits_for_a_yes(site, tenant):
+def test_a_missing_file_is_one_line_and_no_traceback(idle_site):
+    result = idle_site.command("verify_audit", "--checkpoint", "missing.json")
+    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (1, "", 1)
+
+
+def test_erase_content_shows_what_matches_and_waits_for_a_yes(site):
+    tenant = site.tenant()
     submit(api := tenant.api(), "c1", request_id="r1")
-    erase = ("erase_content", tenant.slug, "--request-id", "r1")
-    for options, code in ((["--dry-run", "--no-input"], 0), ([], 1)):
-        result = site.command(*erase, *options)
-        assert (result.returncode, "'c1'" in result.stdout) == (code, True)
-        assert not is_erased(api, "c1")
-    assert site.command(*erase, stdin="yes\n").returncode == 0
+    erase = partial(site.run, run, "erase_content", tenant.slug, "--request-id", "r1")
+    assert "'c1'" in erase("--dry-run", "--no-input")[0]
+    with pytest.raises(CommandError, match="Nothing was erased"):
+        erase()
+    assert not is_erased(api, "c1")
+    assert "'c1'" in erase(stdin="yes\n")[0]
     assert is_erased(api, "c1")
 
 

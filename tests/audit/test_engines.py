@@ -6,6 +6,7 @@ from reviewqueue_client.mempill import MempillBridge
 from tests.audit.story import tables_holding
 from tests.sdk.mempill.cast import CONTESTED, Agent, Reviewer
 from tests.support import build
+from tests.support.team import run
 
 
 def test_verdicts_reach_the_engine_and_its_bridge_brings_no_text_back(site, tmp_path):
@@ -23,7 +24,7 @@ def test_verdicts_reach_the_engine_and_its_bridge_brings_no_text_back(site, tmp_
     with reviewer.api:
         reviewer.pick(f"new {secret}")
         assert "adjudication" in site.run(tables_holding, secret)
-        site.command("erase_content", tenant.slug, "--agent", agent.id, "--no-input")
+        site.run(run, "erase_content", tenant.slug, "--agent", agent.id, "--no-input")
         sync()
         assert [row["delivery"] for row in reviewer.api.collect("/adjudications", {})] == [
             "applied"

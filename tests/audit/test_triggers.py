@@ -6,7 +6,6 @@ from reviewqueue.domain.actors import SYSTEM
 from reviewqueue.models import EventType, LedgerEntry
 from reviewqueue.models.triggers import MESSAGE, TABLE
 from tests.support import build
-from tests.support.site import Site
 
 
 def attempts():
@@ -54,7 +53,6 @@ def test_the_database_refuses_every_change_to_the_ledger(db):
     assert answers == dict.fromkeys(answers, MESSAGE)
 
 
-def test_it_still_does_after_a_migration_remakes_the_table(tmp_path):
-    with Site(tmp_path) as site:
-        answers = site.run(attempts_after_remaking_the_table)
+def test_it_still_does_after_a_migration_remakes_the_table(idle_site):
+    answers = idle_site.run(attempts_after_remaking_the_table)
     assert answers == dict.fromkeys(answers, MESSAGE)

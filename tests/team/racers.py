@@ -6,13 +6,13 @@ from reviewqueue.domain import voting
 from reviewqueue.domain.actors import OPERATOR
 from reviewqueue.domain.choosing import Choice
 from reviewqueue.domain.refusals import Refusal
-from reviewqueue.domain.team import invitations, members
-from reviewqueue.models import Action, Item, Membership, Role, User
+from reviewqueue.domain.team import accounts, invitations, members
+from reviewqueue.models import Action, Item, Membership, Role
 from tests.support import build
 
 
 def each_round(barrier, targets, move, username):
-    user, _ = User.objects.get_or_create(username=username)
+    user = accounts.find(username) or accounts.create(username)
     for target in targets:
         barrier.wait(60)
         with suppress(Refusal):

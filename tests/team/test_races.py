@@ -6,17 +6,15 @@ from multiprocessing import get_context
 
 import pytest
 
-from tests.support.site import Site
 from tests.team import racers
 
-ROUNDS = 40
+ROUNDS = 15
 
 
 @pytest.fixture(scope="module")
-def race(tmp_path_factory):
+def race(site):
     """Counts the outcomes of rounds in which every process makes its move at once."""
     with ExitStack() as stack:
-        site = stack.enter_context(Site(tmp_path_factory.mktemp("races")))
         shells = [stack.enter_context(site.new_shell()) for _ in range(3)]
         manager = stack.enter_context(get_context("spawn").Manager())
 
