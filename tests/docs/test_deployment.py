@@ -15,12 +15,9 @@ import httpx
 import mempill
 import pytest
 
-from reviewqueue.domain.actors import OPERATOR
-from reviewqueue.domain.webhooks import endpoints
-from reviewqueue.models import Tenant, Webhook
 from reviewqueue_client import HumanReviewQueue
 from reviewqueue_client.mempill import HumanOracle
-from tests.docs import manual
+from tests.docs import inside, manual
 from tests.docs.reviewer import saying_yes
 from tests.operations.programs import program
 from tests.support import payloads
@@ -130,14 +127,6 @@ def machine(tmp_path_factory):
         yield machine
 
 
-def add_webhook(url):
-    return endpoints.add(Tenant.objects.get(slug="acme"), url, ["item.decided"], by=OPERATOR)[1]
-
-
-def remove_webhooks():
-    endpoints.remove(Webhook.objects.get(), by=OPERATOR)
-
-
 def test_a_new_token_hands_in_a_case_with_curl_and_the_terminal_approves_it(machine):
     program("curl")
 
@@ -198,11 +187,11 @@ def test_the_mempill_bridge_brings_a_verdict_to_the_engine(machine):
 
 def test_a_webhook_is_like_the_sample_and_its_receiver_gets_the_text(machine):
     with Receiver() as receiver, HumanReviewQueue(machine.site.url, machine.acme.token()) as queue:
-        secret = machine.site.run(add_webhook, receiver.url)
+        secret = machine.site.run(inside.add_webhook, receiver.url)
         queue.enqueue_case(**payloads.case())
         with saying_yes(machine.acme):
             request = eventually(lambda: receiver.posts)[0]
-        machine.site.run(remove_webhooks)
+        machine.site.run(inside.remove_webhook)
         exec(RECEIVER, names := {"secret": secret, "request": request, "queue": queue})
 
     sample = json.loads(EVENT)
