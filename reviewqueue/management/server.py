@@ -1,8 +1,10 @@
 """The production web server."""
 
+import ctypes
 import gc
 import multiprocessing
 import os
+import platform
 import resource
 import signal
 import socket
@@ -12,27 +14,44 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from copy import deepcopy
+from functools import cache
 from typing import Any
 
 from django.conf import settings
+from django.db import connection
+from django.template.loader import get_template
 from django.urls import get_resolver
 from granian import Granian
 from granian.constants import HTTPModes, Interfaces
 from granian.log import LogLevels
+from granian.server.mp import WorkerProcess
 
 # Started on demand. Nearly all are for programs that wait, for a decision or for their turn.
 THREADS = 1024
 OPEN_FILES = 8192  # a thread holds a socket and SQLite's files, and 1,024 is a common default
+M_ARENA_MAX = -8  # from malloc.h
 
 EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}  # noqa: S104 (each with its loopback)
 
 
-def run(host: str, port: int, workers: int) -> None:
-    os.environ.setdefault("MALLOC_ARENA_MAX", "2")  # glibc would keep a heap for each thread
+class _Server(Granian):
+    """Forks its first workers from this process, so that all share one copy of the code."""
+
+    then: Callable[[], None]
+
+    def startup(self, *args: Any, **kwargs: Any) -> None:
+        # Only these: once `then` has started threads and opened the database, no fork is safe.
+        WorkerProcess._spawn_method = "fork" if sys.platform == "linux" else "spawn"
+        super().startup(*args, **kwargs)
+        WorkerProcess._spawn_method = "spawn"
+        self.then()
+
+
+def run(host: str, port: int, workers: int, *, then: Callable[[], None]) -> None:
+    """Serve until a signal. This process must start no thread and ask no query before `then`."""
     _allow_more_files()
-    _tune_the_interpreter()
-    gc.freeze()
-    Granian(
+    _prepare()
+    server = _Server(
         "reviewqueue.management.server:load",
         factory=True,
         address=host,
@@ -47,7 +66,12 @@ def run(host: str, port: int, workers: int) -> None:
         workers_kill_timeout=3,
         log_dictconfig=deepcopy(settings.LOGGING),
         log_level=LogLevels.error,
-    ).serve()
+    )
+    server.then = then
+    connection.close()
+    if connection.vendor == "postgresql":
+        connection.close_pool()
+    server.serve()
 
 
 def address_of(host: str, port: int) -> str:
@@ -61,7 +85,7 @@ def address_of(host: str, port: int) -> str:
 
 
 def once_listening(address: str, port: int, then: Callable[[], None]) -> None:
-    """The port opens only when a worker process has loaded, a second or two after `run`."""
+    """The port opens only once a worker process is running."""
 
     def watch() -> None:
         while True:
@@ -76,11 +100,20 @@ def once_listening(address: str, port: int, then: Callable[[], None]) -> None:
 
 def load() -> Any:
     """The application, as a worker process loads it."""
-    from reviewqueue.wsgi import application  # importing it starts Django
-
-    get_resolver().check()  # imports every view now, not during someone's first request
+    application = _prepare()
     threading.Thread(target=_end_with_parent, daemon=True).start()
     _end_long_polls_on_a_signal()
+    return application
+
+
+@cache
+def _prepare() -> Any:
+    """Load now what someone's first request would otherwise wait for."""
+    from reviewqueue.wsgi import application  # importing it starts Django
+
+    get_resolver().check()  # imports every view
+    for name in ("review/page.html", "inbox/page.html"):
+        get_template(name)
     _tune_the_interpreter()
     return application
 
@@ -92,8 +125,11 @@ def _allow_more_files() -> None:
 
 
 def _tune_the_interpreter() -> None:
-    gc.freeze()  # what is loaded by now stays, so no collection need walk it, not even at exit
-    gc.set_threshold(10_000)  # a batch makes that many objects and frees them all
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)  # it would keep a heap for each thread
+    gc.collect()
+    gc.freeze()  # what is loaded by now stays, so no collection need walk it, or copy its pages
+    gc.set_threshold(10_000, 0, 0)  # a batch makes that many objects, and then frees them all
     # A thread with the write lock gives up the interpreter at each query. By default it would wait
     # 5 ms to get it back from any busy thread, with every other writer waiting behind it.
     sys.setswitchinterval(0.0002)

@@ -46,11 +46,11 @@ class Site:
 
     _migrated = b""  # the first SQLite site's empty database, which saves each later one seconds
 
-    def __init__(self, folder, **env):
+    def __init__(self, folder, *, host="127.0.0.1", **env):
         self.folder = Path(folder)
         self.data_dir, self.log = self.folder / "data", self.folder / "server.log"
-        self.port = free_port()
-        self.url = f"http://127.0.0.1:{self.port}"
+        self.host, self.port = host, free_port()
+        self.url = f"http://{host}:{self.port}"
         self.env = {
             name: value
             for name, value in os.environ.items()
@@ -96,7 +96,13 @@ class Site:
     def launch(self, workers=1):
         self.folder.mkdir(exist_ok=True)
         with self.log.open("a") as log:
-            command = [*MANAGE, "serve", f"--port={self.port}", f"--workers={workers}"]
+            command = [
+                *MANAGE,
+                "serve",
+                f"--host={self.host}",
+                f"--port={self.port}",
+                f"--workers={workers}",
+            ]
             self.process = subprocess.Popen(command, env=self.env, stdout=log, stderr=log)
         return self
 
@@ -157,7 +163,7 @@ class Site:
 
     def _answers(self):
         try:
-            with socket.create_connection(("127.0.0.1", self.port)):
+            with socket.create_connection((self.host, self.port)):
                 return httpx.get(f"{self.url}/healthz", timeout=30).is_success
         except (OSError, httpx.TransportError):
             return False

@@ -1,5 +1,6 @@
 import os
 from argparse import ArgumentParser, ArgumentTypeError
+from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
@@ -25,7 +26,6 @@ def positive(text: str) -> int:
 
 class Command(BaseCommand):
     help = "Migrate the database, then serve the pages and the API and do the background work."
-    requires_system_checks = []  # they would load every view into a process that serves none
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--host", default="127.0.0.1")
@@ -43,10 +43,15 @@ class Command(BaseCommand):
         if not os.environ.get("REVIEWQUEUE_URL"):
             self.default_the_url(host, port)
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
-        server.once_listening(address, port, partial(self.announce, self.prepare()))
-        with jobs.running():
-            connection.close()
-            server.run(address, port, options.get("workers", 1))
+        announce = partial(self.announce, self.prepare())
+        with ExitStack() as stack:
+
+            def begin() -> None:
+                stack.enter_context(jobs.running())
+                connection.close()
+                server.once_listening(address, port, announce)
+
+            server.run(address, port, options.get("workers", 1), then=begin)
 
     def prepare(self) -> list[str]:
         """The last step before serving, with the database ready. Returns what to announce."""
@@ -63,5 +68,7 @@ class Command(BaseCommand):
         if host in server.EVERY_ADDRESS:
             self.stderr.write("Set REVIEWQUEUE_URL: until then only loopback names are answered.")
             host = "127.0.0.1"
-        url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-        settings.PUBLIC_URL = os.environ["REVIEWQUEUE_URL"] = url  # the web processes read this
+        host = f"[{host}]" if ":" in host else host
+        url = os.environ["REVIEWQUEUE_URL"] = f"http://{host}:{port}"  # for a worker started anew
+        settings.PUBLIC_URL, settings.CSRF_TRUSTED_ORIGINS = url, [url]
+        settings.ALLOWED_HOSTS.append(host)
