@@ -4,7 +4,8 @@ The worker indexes items just after they arrive, because doing it at intake halv
 """
 
 import unicodedata
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import Any
 
@@ -12,11 +13,16 @@ import regex
 from django.db.models import Exists, OuterRef, QuerySet
 
 from reviewqueue.domain.locking import locked
-from reviewqueue.models import Item, ItemQuerySet, SearchEntry
+from reviewqueue.models import Adjudication, Item, ItemQuerySet, SearchEntry
+from reviewqueue.models.prepared import Prepared
 
-BATCH = 200
+BATCH = 500
 BATCH_BYTES = 2**20
-ITEM_FIELDS = ("public_id", "request_id", "reason", "evidence_refs")
+SEARCHED = (
+    *("public_id", "request_id", "reason", "evidence_refs"),
+    *("case__candidate_text", "case__edited_text", "case__metadata"),
+    *("line__agent_id", "line__subject", "line__predicate"),
+)
 TERM_LENGTH = 60
 QUERY_TERMS = 32
 VOCABULARY_BYTES = 900_000  # a tsvector holds 1 MB
@@ -28,6 +34,8 @@ _TOKEN = regex.compile(
 )
 # Accents, optional vowel signs, and characters that have no width.
 _IGNORED = regex.compile(r"[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\p{DI}]+")
+# Marks past the 30th on one letter, because normalizing a run of them takes quadratic time.
+_PILED = regex.compile(r"[\p{M}\p{DI}\uff9e\uff9f]{30}\K[\p{M}\p{DI}\uff9e\uff9f]+")
 
 
 def matching(items: ItemQuerySet, tenant_id: int, query: str) -> QuerySet[SearchEntry]:
@@ -42,45 +50,56 @@ def matching(items: ItemQuerySet, tenant_id: int, query: str) -> QuerySet[Search
 
 def catch_up() -> int:
     """Index a batch of new and changed items. Returns how many."""
-    stale = Item.objects.filter(indexed=False).order_by("id")
-    tenant_id = stale.values_list("tenant", flat=True).first()
-    if tenant_id is None:
-        return 0
-    # The slow part happens before the lock is taken.
-    entries, versions, size = {}, {}, 0
-    batch = stale.filter(pk__in=stale.values("pk")[:BATCH]).select_related("case", "line")
-    batch = batch.only("tenant", "kind", "digest", *ITEM_FIELDS, "case", "line")
-    for item in batch.iterator(chunk_size=20):
-        if item.tenant_id == tenant_id and size < BATCH_BYTES:
-            text = "\n".join(_strings(_searchable(item)))
-            entries[item.pk] = SearchEntry(pk=item.pk, terms=_vocabulary(tenant_id, text))
-            versions[item.pk], size = item.digest, size + len(text)
+    # The slow part happens before any lock is taken.
+    entries: dict[int, dict[int, tuple[str, str]]] = defaultdict(dict)
+    size = 0
+    for pk, tenant_id, digest, text in _stale():
+        entries[tenant_id][pk] = digest, _vocabulary(tenant_id, text)
+        if (size := size + len(text)) > BATCH_BYTES:
+            break
+    for tenant_id, of_the_tenant in entries.items():
+        _store(tenant_id, of_the_tenant)
+    return sum(map(len, entries.values()))
+
+
+def _stale() -> Iterator[tuple[int, int, str, str]]:
+    """The next items' keys, tenants, digests and text."""
+    pks = Item.objects.filter(indexed=False).order_by("id").values("pk")[:BATCH]
+    items = Item.objects.filter(pk__in=pks).order_by("id")
+    found = items.values_list(
+        "pk", "tenant", "digest", "case__context", "line__standing", *SEARCHED
+    ).iterator(chunk_size=20)
+    for pk, tenant_id, digest, context, standing, *values in found:
+        if context is None:
+            values += [standing.get("fact"), *_rows.rows(pk)]
+        else:
+            values += map(context.get, ("prompt", "original_text", "evidence", "tool"))
+        yield pk, tenant_id, digest, "\n".join(_strings(values))
+
+
+@Prepared
+def _rows(item_id: int) -> QuerySet[Adjudication, tuple[str, Any, Any]]:
+    rows = Adjudication.objects.filter(item=item_id)
+    return rows.values_list("handle_id", "incumbent_value", "challenger_value")
+
+
+def _store(tenant_id: int, entries: dict[int, tuple[str, str]]) -> None:
+    """Unless the item has changed since it was read, or been erased."""
     with locked(tenant_id):
         now = Item.objects.filter(pk__in=entries).values_list("pk", "digest", "erased_at")
-        fresh = {pk: erased_at for pk, digest, erased_at in now if digest == versions[pk]}
-        SearchEntry.objects.filter(pk__in=fresh).delete()
-        SearchEntry.objects.bulk_create(entries[pk] for pk, erased in fresh.items() if not erased)
+        fresh = {pk: erased_at for pk, digest, erased_at in now if digest == entries[pk][0]}
+        SearchEntry.replace(
+            {pk: None if erased else entries[pk][1] for pk, erased in fresh.items()}
+        )
         Item.objects.filter(pk__in=fresh).update(indexed=True)
-    return len(entries)
 
 
-def _searchable(item: Item) -> list[Any]:
-    ids = [getattr(item, name) for name in ITEM_FIELDS]
-    if item.is_case:
-        case = item.case
-        context = [case.context.get(name) for name in ("prompt", "original_text", "evidence")]
-        return [*ids, case.candidate_text, case.edited_text, context, case.tool, case.metadata]
-    line = item.line
-    rows = [[r.handle_id, r.incumbent_value, r.challenger_value] for r in item.adjudications.all()]
-    return [*ids, line.agent_id, line.subject, line.predicate, line.standing.get("fact"), rows]
-
-
-def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, dict | list):
-        for child in value.values() if isinstance(value, dict) else value:
-            yield from _strings(child)
-    elif value is not None:
-        yield str(value)
+def _strings(values: Iterable[Any]) -> Iterator[str]:
+    for child in values:
+        if isinstance(child, dict | list | tuple):
+            yield from _strings(child.values() if isinstance(child, dict) else child)
+        elif child is not None:
+            yield str(child)
 
 
 def _vocabulary(tenant_id: int, text: str) -> str:
@@ -94,6 +113,7 @@ def _vocabulary(tenant_id: int, text: str) -> str:
 
 def _terms(text: str, *, as_query: bool = False) -> Iterator[str]:
     if not text.isascii():
+        text = _PILED.sub("", text)
         text = unicodedata.normalize("NFC", _IGNORED.sub("", unicodedata.normalize("NFKD", text)))
     # Each distinct chunk once: most of a long text is repeats.
     for run, word, star in _TOKEN.findall(" ".join(dict.fromkeys(text.casefold().split()))):

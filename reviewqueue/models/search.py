@@ -3,10 +3,10 @@
 Both are handed ready-made terms, so neither's tokenizer matters and both find the same items.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from django.db import models
+from django.db import connection, models
 from django.db.backends.base.base import BaseDatabaseWrapper
 
 from reviewqueue.models.items import Item
@@ -14,9 +14,6 @@ from reviewqueue.models.items import Item
 
 class TermsField(models.TextField[str, str]):
     """Terms separated by spaces. A term holds no ASCII punctuation, so none needs escaping."""
-
-    def get_placeholder(self, value: object, compiler: object, db: BaseDatabaseWrapper) -> str:
-        return "%s::tsvector" if db.vendor == "postgresql" else "%s"
 
 
 @TermsField.register_lookup
@@ -51,3 +48,13 @@ class SearchEntry(models.Model):
 
     def __str__(self) -> str:
         return f"Search entry #{self.pk}"
+
+    @classmethod
+    def replace(cls, terms: Mapping[int, str | None]) -> None:
+        """Give each of these items its terms, or with None no entry."""
+        cls.objects.filter(pk__in=terms).delete()
+        with connection.cursor() as cursor:
+            cursor.executemany(
+                "INSERT INTO reviewqueue_searchentry (rowid, terms) VALUES (%s, %s)",
+                [entry for entry in terms.items() if entry[1]],
+            )

@@ -1,3 +1,6 @@
+import unicodedata
+from types import SimpleNamespace
+
 import pytest
 
 from reviewqueue.domain import searching, voting
@@ -65,3 +68,20 @@ def test_a_megabyte_of_distinct_words_can_be_indexed(tenant):
     item = build.case(tenant, words, context={"prompt": words.replace("w", "v")})
 
     assert found(tenant, "w7") == [item.pk]
+
+
+def test_one_batch_indexes_several_tenants(tenant, other_tenant):
+    for each in (tenant, other_tenant, tenant):
+        build.case(each)
+
+    assert [searching.catch_up(), searching.catch_up()] == [3, 0]
+
+
+def test_a_pile_of_marks_is_cut_before_it_is_normalized(tenant, monkeypatch):
+    normalize, lengths = unicodedata.normalize, []
+    spy = SimpleNamespace(normalize=lambda f, text: lengths.append(len(text)) or normalize(f, text))
+    monkeypatch.setattr(searching, "unicodedata", spy)
+    item = build.case(tenant, "a" + "\u0301\u0316" * 5000 + "spirin")
+
+    assert found(tenant, "aspirin") == [item.pk]
+    assert max(lengths) < 200
