@@ -1,15 +1,20 @@
-"""`bulk_create` and `save` at a third of their cost, for intake and for each key press.
+"""`Model()`, `bulk_create` and `save` at a third of their cost, for intake and for each key press.
 
 They prepare a column at a time instead of a value at a time, and only the columns that need it.
 """
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import chain
-from typing import Any
+from operator import itemgetter
+from typing import Any, TypeVar
 
-from django.db import connection, models
+from django.db import connection, connections, models
+from django.db.models.base import ModelState
 
-ROWS = 500  # SQLite takes 32,766 values in a statement
+M = TypeVar("M", bound=models.Model)
+
+ROWS = 50  # SQLite keeps each statement that it has compiled, and a long one is megabytes
 STORED_AS_THEY_ARE = (
     models.BooleanField,
     models.CharField,
@@ -19,10 +24,40 @@ STORED_AS_THEY_ARE = (
 )
 
 
+def new(model: type[M], **values: Any) -> M:
+    """An unsaved row. Name a related row by its id, or set it afterwards."""
+    constants, factories = _defaults(model)
+    if unknown := values.keys() - constants.keys():
+        raise TypeError(f"{model.__name__} has no column {unknown.pop()}.")
+    made = {name: make() for name, make in factories.items() if name not in values}
+    row = model.__new__(model)
+    row.__dict__ = {"_state": ModelState(), **constants, **made, **values}
+    return row
+
+
 def insert(rows: Sequence[models.Model]) -> None:
     """Store new rows of one model, and set their primary keys."""
-    for start in range(0, len(rows), ROWS):
-        _insert(rows[start : start + ROWS])
+    if not rows:
+        return
+    meta, quote = rows[0]._meta, connection.ops.quote_name
+    fields = [field for field in meta.concrete_fields if field is not meta.auto_field]
+    names = ", ".join(quote(str(field.column)) for field in fields)
+    places = f"({', '.join(['%s'] * len(fields))})"
+    values = list(zip(*(_column(field, rows) for field in fields), strict=True))
+    pks = []
+    with connection.cursor() as cursor:
+        for start in range(0, len(rows), ROWS):
+            some = values[start : start + ROWS]
+            cursor.execute(
+                f"INSERT INTO {quote(meta.db_table)} ({names}) "  # noqa: S608
+                f"VALUES {', '.join([places] * len(some))} RETURNING {quote(str(meta.pk.column))}",
+                list(chain.from_iterable(some)),
+            )
+            pks += cursor.fetchall()
+    alias = connection.alias
+    for row, (pk,) in zip(rows, pks, strict=True):
+        vars(row)[meta.pk.attname] = pk
+        row._state.adding, row._state.db = False, alias
 
 
 def update(row: models.Model, *names: str) -> None:
@@ -37,32 +72,24 @@ def update(row: models.Model, *names: str) -> None:
         )
 
 
-def _insert(rows: Sequence[models.Model]) -> None:
-    meta, quote = rows[0]._meta, connection.ops.quote_name
-    fields = [field for field in meta.concrete_fields if field is not meta.auto_field]
-    names = ", ".join(quote(str(field.column)) for field in fields)
-    places = ", ".join([f"({', '.join(['%s'] * len(fields))})"] * len(rows))
-    values = chain.from_iterable(zip(*(_column(field, rows) for field in fields), strict=True))
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"INSERT INTO {quote(meta.db_table)} ({names}) VALUES {places} "  # noqa: S608
-            f"RETURNING {quote(str(meta.pk.column))}",
-            list(values),
-        )
-        for row, (pk,) in zip(rows, cursor.fetchall(), strict=True):
-            vars(row)[meta.pk.attname] = pk
-            row._state.adding, row._state.db = False, connection.alias
+@cache
+def _defaults(model: type[models.Model]) -> tuple[dict[str, Any], dict[str, Any]]:
+    fields = model._meta.concrete_fields
+    factories = {f.attname: f.default for f in fields if f.has_default() and callable(f.default)}
+    return {field.attname: field.get_default() for field in fields}, factories
 
 
 def _column(field: "models.Field[Any, Any]", rows: Sequence[models.Model]) -> list[Any]:
-    name = field.attname
+    values = list(map(itemgetter(field.attname), map(vars, rows)))
+    if isinstance(field, STORED_AS_THEY_ARE):
+        return values
     if isinstance(field, models.ForeignKey):
-        for row in rows:
-            if vars(row)[name] is None and (related := field.get_cached_value(row, None)):
-                vars(row)[name] = related.pk  # it was stored after this row was built
-    values = [vars(row)[name] for row in rows]
-    if isinstance(field, (*STORED_AS_THEY_ARE, models.ForeignKey)):
+        for index, row in enumerate(rows):
+            # The related row may have been stored after this one was built.
+            if values[index] is None and (related := row._state.fields_cache.get(field.name)):
+                values[index] = vars(row)[field.attname] = related.pk
         return values
     distinct = {id(value): value for value in values}  # a batch shares its time, for one
-    stored = {key: field.get_db_prep_save(value, connection) for key, value in distinct.items()}
+    database = connections[connection.alias]
+    stored = {key: field.get_db_prep_save(value, database) for key, value in distinct.items()}
     return [stored[id(value)] for value in values]

@@ -93,6 +93,7 @@ MIDDLEWARE = [
     "allauth.account.middleware.AccountMiddleware",
     "reviewqueue.web.accounts.middleware.sign_out_when_idle",
 ]
+SESSION_ENGINE = "reviewqueue.web.sessions"
 ROOT_URLCONF = "reviewqueue.urls"
 WSGI_APPLICATION = "reviewqueue.wsgi.application"
 USE_I18N = False

@@ -15,7 +15,7 @@ from reviewqueue.domain.shapes import dig_id, dig_number
 from reviewqueue.domain.webhooks import outbox
 from reviewqueue.models import Case, Item, Kind, Priority, Tenant
 from reviewqueue.models.prepared import Prepared
-from reviewqueue.models.writing import insert
+from reviewqueue.models.writing import insert, new
 
 
 def submit_cases(
@@ -37,10 +37,10 @@ def submit_cases(
                 results.append(_admit(item, known))
             except Refusal as refusal:
                 results.append(refusal)
-        new = [each.item for each in results if isinstance(each, Receipt) and each.created]
-        insert(new)
-        insert([item.case for item in new])
-        outbox.created(tenant, new)
+        added = [each.item for each in results if isinstance(each, Receipt) and each.created]
+        insert(added)
+        insert([item.case for item in added])
+        outbox.created(tenant, added)
     return results
 
 
@@ -57,8 +57,9 @@ def _one(tenant: Tenant, public_id: str) -> QuerySet[Item]:
 
 def _build(tenant: Tenant, producer: str, submission: CaseSubmission, now: datetime) -> Item:
     context = submission.context.model_dump(exclude_defaults=True) if submission.context else {}
-    item = Item(
-        tenant=tenant,
+    item = new(
+        Item,
+        tenant_id=tenant.pk,
         kind=Kind.CASE,
         public_id=submission.case_id or f"hrev_{uuid4().hex}",
         producer=producer,
@@ -75,13 +76,14 @@ def _build(tenant: Tenant, producer: str, submission: CaseSubmission, now: datet
         salt=digests.new_salt(),
         **_guard_summary(submission.safety_event, context.get("guard")),
     )
-    case = Case(
-        item=item,
+    case = new(
+        Case,
         candidate_text=submission.candidate_text,
         context=context,
         metadata=submission.metadata,
         safety_event=submission.safety_event or {},
     )
+    item.tenant, case.item = tenant, item
     item.digest = digests.of_case(item, case)
     return item
 
