@@ -82,6 +82,7 @@ MIDDLEWARE = [
     "reviewqueue.web.middleware.log_request",
     "reviewqueue.web.middleware.never_store",
     "csp.middleware.CSPMiddleware",
+    "reviewqueue.web.middleware.bound_bodies",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",

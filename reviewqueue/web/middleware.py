@@ -1,3 +1,4 @@
+import gc
 import logging
 import time
 from collections.abc import Callable
@@ -5,9 +6,12 @@ from collections.abc import Callable
 from django.http import HttpRequest, HttpResponse
 
 from reviewqueue import logs
+from reviewqueue.domain.limits import MEGABYTE
 from reviewqueue.web import errors
 
 logger = logging.getLogger(__name__)
+
+LARGEST_FORM = 8 * MEGABYTE  # a browser sends an edit of 1 MB as 6 MB at the most
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
@@ -36,6 +40,20 @@ def never_store(get_response: Handler) -> Handler:
         response = get_response(request)
         response["Cache-Control"] = "no-store"
         return response
+
+    return middleware
+
+
+def bound_bodies(get_response: Handler) -> Handler:
+    """Django would spool an upload of any size to disk, even to check a stranger's CSRF token."""
+
+    def middleware(request: HttpRequest) -> HttpResponse:
+        size = int(request.META.get("CONTENT_LENGTH") or 0)
+        if size > LARGEST_FORM and not request.path.startswith("/api/"):
+            return errors.answer(request, 413, "too_large", "A form can be at most 8 MB.")
+        if size > MEGABYTE or "HTTP_TRANSFER_ENCODING" in request.META:
+            gc.collect()  # a request is a cycle, and the collector counts objects, not their bytes
+        return get_response(request)
 
     return middleware
 
