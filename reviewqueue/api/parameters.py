@@ -39,7 +39,7 @@ register_converter(AnyText, "text")
 
 
 def answers(schema: Any, *statuses: int) -> dict[Any, Any]:
-    errors = frozenset({401, 403, 404, 409, 410, 413, 422, 423, 503})
+    errors = frozenset({400, 401, 403, 404, 405, 409, 410, 413, 422, 423, 429, 503})
     return {**dict.fromkeys(statuses or (200,), schema), errors: Error}
 
 

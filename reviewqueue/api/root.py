@@ -2,18 +2,18 @@
 
 import json
 from datetime import datetime
+from functools import wraps
 from typing import Any
 
 from django.core.exceptions import RequestDataTooBig
 from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
-from ninja.parser import Parser
 from ninja.renderers import BaseRenderer
 
-from reviewqueue.api import adjudications, applied, bridges, cases, tenants, throttling
+from reviewqueue.api import adjudications, applied, bridges, cases, reading, tenants, throttling
 from reviewqueue.api.callers import BearerToken
-from reviewqueue.domain import limits, refusals, shapes
+from reviewqueue.domain import refusals, shapes
 
 STATUSES = {
     refusals.Forbidden: 403,
@@ -22,11 +22,6 @@ STATUSES = {
     refusals.Invalid: 422,
     refusals.Paused: 423,
 }
-
-
-class BoundedParser(Parser):
-    def parse_body(self, request: HttpRequest) -> Any:
-        return limits.parse_json(request.body)
 
 
 class ExactRenderer(BaseRenderer):
@@ -38,17 +33,44 @@ class ExactRenderer(BaseRenderer):
         return json.dumps(data, default=datetime.isoformat)
 
 
-api = NinjaAPI(
+class Api(NinjaAPI):
+    """Ninja's own decorators are reached only once it has found the method's operation."""
+
+    @property
+    def urls(self) -> tuple[list[Any], str, str]:
+        patterns, app_name, namespace = super().urls
+        for pattern in patterns:
+            pattern.callback = _for_any_method(pattern.callback)  # type: ignore[arg-type]
+        return patterns, app_name, namespace
+
+
+def _for_any_method(view: throttling.View) -> throttling.View:
+    @wraps(view)
+    def answering(request: HttpRequest, **kwargs: Any) -> HttpResponse:
+        reading.accept_chunks(request)
+        response = view(request, **kwargs)
+        if allowed := response.get("Allow"):
+            response = error(request, 405, "wrong_method", f"This address takes {allowed}.")
+            response["Allow"] = allowed
+        return response
+
+    return answering
+
+
+api = Api(
     title="reviewqueue",
     version="1",
     description="Hand work to people, and get their decisions back.",
     urls_namespace="api",
     auth=BearerToken(),
-    parser=BoundedParser(),
+    parser=reading.BoundedParser(),
     renderer=ExactRenderer(),
 )
 api.add_decorator(throttling.throttled, mode="view")
 for module in (cases, adjudications, bridges, applied, tenants):
+    for path in module.router.path_operations.values():
+        for operation in path.operations:
+            reading.refuse_unknown_parameters(operation)
     api.add_router("", module.router)
 
 
@@ -75,10 +97,10 @@ def malformed(request: HttpRequest, problem: ValidationError) -> HttpResponse:
 
 @api.exception_handler(HttpError)
 def unparsable(request: HttpRequest, problem: HttpError) -> HttpResponse:
-    cause = problem.__cause__
-    if isinstance(cause, RequestDataTooBig):
-        return too_large(request, cause)
-    return refused(request, refusals.Invalid("body", f"is not valid JSON: {cause}"))
+    """Ninja wraps whatever the parser raises, even a MemoryError."""
+    if isinstance(problem.__cause__, refusals.Refusal):
+        return refused(request, problem.__cause__)
+    raise problem.__cause__ or problem
 
 
 @api.exception_handler(RequestDataTooBig)

@@ -5,18 +5,31 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    AwareDatetime,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from reviewqueue.domain import limits
 from reviewqueue.domain.refusals import Invalid
 from reviewqueue.models.fields import ID_LENGTH
 
-
-def at_most(size: int, nesting: int = limits.NESTING) -> AfterValidator:
-    """Storable JSON of at most this many bytes."""
-    return AfterValidator(partial(limits.json_value, limit=size, nesting=nesting))
+MOST_FIELDS = 100  # more than any shape has
 
 
+def at_most(size: int, nesting: int = limits.NESTING) -> BeforeValidator:
+    """Storable JSON of at most this many bytes. It comes first, and so bounds the other checks."""
+    return BeforeValidator(partial(limits.json_value, limit=size, nesting=nesting))
+
+
+# pydantic would otherwise spend a kilobyte on each bad entry, and only the first is reported.
+FirstFaultOnly = Field(fail_fast=True)
 Storable = AfterValidator(limits.storable)
 NotBlank = AfterValidator(limits.not_blank)
 
@@ -35,6 +48,14 @@ class Shape(BaseModel):
     """Refuses unknown fields, coerces nothing, and never repeats a value in an error."""
 
     model_config = ConfigDict(extra="forbid", strict=True, hide_input_in_errors=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_unknown_field_is_enough(cls, data: Any) -> Any:
+        if not isinstance(data, dict) or len(data) <= MOST_FIELDS:
+            return data
+        unknown = next(name for name in data if name not in cls.model_fields)
+        return {name: data[name] for name in (*cls.model_fields, unknown) if name in data}
 
     @classmethod
     def parse(cls, data: Any) -> Self:

@@ -237,6 +237,18 @@ def test_a_batch_past_its_limits_is_refused_whole(producer):
     assert not Item.objects.exists()
 
 
+def test_brackets_in_a_text_are_not_counted_as_lists(producer):
+    assert producer.post("/cases", payloads.case('\\"' + "[" * 1_000_001)).status_code == 201
+
+
+def test_an_unknown_parameter_is_named_and_nothing_is_stored(producer):
+    response = producer.post("/cases?tenant=globex", payloads.case())
+
+    detail = "tenant: is not a parameter of this call, which takes tenant_id"
+    assert (response.status_code, response.json()["detail"]) == (422, detail)
+    assert not Item.objects.exists()
+
+
 @pytest.mark.parametrize(
     ("path", "expected"),
     [
@@ -246,6 +258,9 @@ def test_a_batch_past_its_limits_is_refused_whole(producer):
         ("/cases?cursor=x", (422, "invalid")),
         ("/cases/a%00b", (422, "invalid")),
         ("/cases?tenant_id=%00", (422, "invalid")),
+        ("/cases?staus=pending", (422, "invalid")),
+        ("/cases?status=pending&status=approved", (422, "invalid")),
+        ("/cases/batch", (405, "wrong_method")),
         ("/nothing", (404, "not_found")),
     ],
 )

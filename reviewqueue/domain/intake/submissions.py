@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 from reviewqueue.domain import durations, limits
 from reviewqueue.domain.limits import KILOBYTE, MEGABYTE
 from reviewqueue.domain.shapes import (
+    FirstFaultOnly,
     FromTheEngine,
     Id,
     Metadata,
@@ -22,6 +23,7 @@ from reviewqueue.domain.shapes import (
 from reviewqueue.models import Tenant
 
 PriorityName = Literal["low", "medium", "high", "critical"]
+ActionName = Literal["approve", "edit", "reject", "request_retry"]
 Short = Annotated[str, Field(max_length=2000), Storable]
 Value = Annotated[Any, at_most(MEGABYTE)]
 
@@ -59,17 +61,14 @@ class Context(Shape):
 
     prompt: str = ""
     original_text: str = Field("", description="What a correction corrects.")
-    evidence: dict[str, str] = Field({}, description="Evidence ref to excerpt.")
+    evidence: Annotated[dict[str, str], FirstFaultOnly] = Field(
+        {}, description="Evidence ref to excerpt."
+    )
     guard: dict[str, Any] = Field({}, description="director-ai's GuardDecision, as a dict.")
     tool: Tool | None = Field(None, description="The candidate is this tool's JSON arguments.")
-    actions: list[Literal["approve", "edit", "reject", "request_retry"]] | None = Field(
+    actions: Annotated[list[ActionName], FirstFaultOnly] | None = Field(
         None, description="The reviewer's choices, if not all. Rejecting is always allowed."
     )
-
-    @model_validator(mode="before")
-    @classmethod
-    def _within_limit(cls, context: Any) -> Any:
-        return limits.json_value(context, MEGABYTE)
 
 
 class CaseSubmission(Submission):
@@ -82,7 +81,7 @@ class CaseSubmission(Submission):
     safety_event: Annotated[dict[str, Any] | None, at_most(64 * KILOBYTE)] = None
     metadata: Metadata = Field(default_factory=dict)
     retry_of: OptionalId | None = Field(None, description="The id of the earlier attempt.")
-    context: Context | None = None
+    context: Annotated[Context | None, at_most(MEGABYTE)] = None
 
     @model_validator(mode="after")
     def _tool_call_is_json(self) -> Self:
@@ -97,7 +96,7 @@ class CaseSubmission(Submission):
 class LineReport(Shape):
     """What the engine says of the whole subject line."""
 
-    history: Annotated[list[dict[str, Any]], FromTheEngine] = Field(
+    history: Annotated[list[dict[str, Any]], FirstFaultOnly, FromTheEngine] = Field(
         [], description="The entries of query_history."
     )
     belief: Annotated[dict[str, Any] | None, FromTheEngine] = Field(
