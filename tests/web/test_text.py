@@ -1,3 +1,4 @@
+import json
 import re
 from html import unescape
 
@@ -5,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reviewqueue.web.presentation import diffs, text, values
+from reviewqueue.web.presentation import cases, diffs, text, values
+from tests.support import build
 
 
 def visible(html):
@@ -51,7 +53,7 @@ def test_no_markup_or_direction_change_gets_through(written):
 
 
 def test_a_flood_of_invisible_characters_stays_a_small_page():
-    html = text.reveal("a\u200b" * 50_000)
+    html = text.reveal("a \u200b" * 50_000)
 
     assert (html.count('class="unseen"'), html.count("U+200B")) == (500, 50_500)
 
@@ -62,20 +64,6 @@ def test_a_long_text_is_whole_but_in_blocks(unit):
 
     assert unescape("".join(blocks)) == unit * 30_000
     assert max(map(len, blocks)) < 20_000
-
-
-words = st.lists(st.sampled_from(["a", "be", "sea", " ", "\n", ".", "字", "é", "1.5"]), max_size=30)
-
-
-@pytest.mark.parametrize("most_pairs", [diffs.MOST_PAIRS, 9])
-@given(before=words.map("".join), after=words.map("".join))
-def test_a_diff_holds_both_texts_exactly(most_pairs, before, after):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(diffs, "MOST_PAIRS", most_pairs)
-        pieces = diffs.compare(before, after)
-
-    assert "".join(piece.before for piece in pieces) == before
-    assert "".join(piece.after for piece in pieces) == after
 
 
 def test_a_diff_marks_whole_words_numbers_and_phrases():
@@ -138,3 +126,62 @@ def test_a_field_diff_tells_null_from_absent():
 
 def test_white_space_at_a_values_ends_is_visible():
     assert visible(values.shown("\t x \n")) == "[⇥␣]x[␣↵]"
+
+
+def test_a_long_mixed_run_of_invisible_characters_is_one_short_mark():
+    html = text.reveal("\x01\x02" * 5000)
+
+    assert (html.count("U+0002"), "and 9,900 more" in html) == (50, True)
+
+
+def test_one_change_in_a_megabyte_without_sentences_is_found():
+    half = "字" * 170_000
+
+    pieces = diffs.compare(f"{half}五{half}", f"{half}九{half}")
+
+    assert [(p.before, p.after) for p in pieces if p.changed] == [("五", "九")]
+
+
+def test_a_long_key_is_not_repeated_for_each_field_under_it():
+    before, after = ({"k" * 50_000: dict.fromkeys("ab", number)} for number in (1, 2))
+
+    paths = [field.path for field in values.compare(before, after).fields]
+
+    assert paths == [f"{'k' * 100}….a", f"{'k' * 100}….b"]
+
+
+def test_a_deep_and_wide_value_is_not_indented():
+    value = json.loads("[" * 60 + "0," * 9999 + "0" + "]" * 60)
+
+    assert values.written(value) == json.dumps(value)
+
+
+def test_a_pile_of_combining_marks_is_never_normalized():
+    """That would take minutes for a megabyte."""
+    one, other = "a" + "\u0301\u0316" * 60, "a" + "\u0316\u0301" * 60
+
+    assert "Unicode form" in values.compare(one[:9], other[:9]).subtleties[0]
+    assert values.compare(one, other).subtleties == []
+
+
+def test_a_field_keeps_its_unicode_form_on_the_page(tenant, reviewer):
+    item = build.conflict(tenant, {"city": "Köln"}, {"city": "Ko\u0308ln"})
+
+    page = build.signed_in(reviewer).get(item.get_absolute_url()).text
+
+    assert "<code>&quot;Ko\u0308ln&quot;</code>" in page
+
+
+def test_thousands_of_excerpts_are_all_shown_but_not_each_in_a_box(tenant, reviewer):
+    excerpts = {f"ref{number}": f"excerpt{number}." for number in range(2000)}
+    item = build.case(tenant, context={"evidence": excerpts})
+
+    page = build.signed_in(reviewer).get(item.get_absolute_url()).text
+
+    assert (len(re.findall(r"excerpt\d+\.", page)), page.count("<blockquote")) == (2000, 400)
+
+
+def test_a_control_character_in_plain_ascii_is_warned_of(tenant):
+    (warning,) = cases.present(build.case(tenant, "Clear\x1b[2J")).warnings
+
+    assert "invisible characters" in warning

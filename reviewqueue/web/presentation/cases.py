@@ -14,6 +14,7 @@ from reviewqueue.models import Case, Decision, Item, Kind, content
 from reviewqueue.web.presentation import diffs, text, values
 
 MOST_ATTEMPTS = 10
+MOST_EVIDENCE = 400  # excerpts need not belong to a ref, so there can be many thousands
 _WEB_ADDRESS = regex.compile(r"(?i)https?://[^\s\p{C}\p{DI}/\\][^\s\p{C}\p{DI}]*")
 
 
@@ -55,6 +56,10 @@ class Attempt:
     item: Item
     reason: str
 
+    @property
+    def start(self) -> str:
+        return text.clipped(self.item.case.text, 400)
+
 
 @dataclass(frozen=True)
 class HeldOutput:
@@ -68,20 +73,20 @@ class HeldOutput:
     safety_event: str
     metadata: list[tuple[str, str]]  # not a dict, whose keys would shadow `items` in a template
 
+    @property
+    def tool_name(self) -> str:
+        return text.clipped(self.case.context["tool"]["name"], 200)
+
 
 def present(item: Item) -> HeldOutput:
     case = content.case_of(item)
     guard, original = case.context.get("guard"), case.context.get("original_text")
-    excerpts = case.context.get("evidence", {})
     explanation = dig(case.safety_event or guard, "tenant_safe_explanation")
     return HeldOutput(
         case=case,
         correction=diffs.inline(original, case.text) if original else None,
         warnings=list(_warnings(item, case)),
-        evidence=[
-            Evidence(ref, excerpts.get(ref, ""))
-            for ref in dict.fromkeys([*item.evidence_refs, *excerpts])
-        ],
+        evidence=_evidence(item, case.context.get("evidence", {})),
         explanation=explanation if isinstance(explanation, str) else "",
         scores=list(_scores(item, case, guard)),
         attempts=list(islice(_attempts(item), MOST_ATTEMPTS)),
@@ -90,15 +95,23 @@ def present(item: Item) -> HeldOutput:
     )
 
 
+def _evidence(item: Item, excerpts: dict[str, str]) -> list[Evidence]:
+    refs = list(dict.fromkeys([*item.evidence_refs, *excerpts]))
+    listed = [Evidence(ref, excerpts.get(ref, "")) for ref in refs[:MOST_EVIDENCE]]
+    if rest := refs[MOST_EVIDENCE:]:
+        together = "\n".join(f"{ref}: {excerpts[ref]}" for ref in rest)
+        listed.append(Evidence(f"{len(rest):,} more", together))
+    return listed
+
+
 def _warnings(item: Item, case: Case) -> Iterator[str]:
     judged = dig_id(case.context, "guard", "decision") or case.metadata.get("guard_decision")
     if item.source_kind == "correction" and judged in {"halt", "block"}:
         yield "The guard judged this correction unsafe too."
-    if text.DIRECTIONAL.search(case.text):
+    suspects = text.suspects_in(case.text)
+    if text.DIRECTIONAL.search(suspects):
         yield "The text holds direction-changing characters. They are marked, and will go out."
-    elif not case.text.isascii() and any(
-        found[0].strip() for found in text.INVISIBLE.finditer(case.text)
-    ):
+    elif suspects.strip() and any(found[0].strip() for found in text.INVISIBLE.finditer(case.text)):
         yield "The text holds invisible characters. They are marked, and will go out."
 
 

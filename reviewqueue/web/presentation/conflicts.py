@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 from django.utils.safestring import SafeString
 
 from reviewqueue.domain import lines
 from reviewqueue.domain.shapes import dig, dig_id
 from reviewqueue.models import Adjudication, Delivery, Item, Line, Status
-from reviewqueue.web.presentation import values
+from reviewqueue.web.presentation import text, values
 from reviewqueue.web.presentation.claims import Claim
 
 NUMBER_KEYS = 9
@@ -58,9 +59,6 @@ def present(item: Item) -> Conflict:
     line = item.line
     rows = lines.open_rows(item) or list(item.adjudications.all())
     standing = Claim.of(lines.side_to_beat(line, rows))
-    incumbent = Side(
-        "Incumbent", standing, values.shown(standing.value), won=item.status == Status.DENIED
-    )
     winner = lines.winning_row(rows)
     others, challengers = lines.other_incumbents(line, rows), []
     for number, row in enumerate(rows, 1):
@@ -72,11 +70,13 @@ def present(item: Item) -> Conflict:
         side.comparison, side.warnings = comparison, list(_warnings(line, rival or standing, claim))
         side.overturns = rival
         if len(rows) == 1:
-            side.label, side.key, incumbent.html = "Challenger", "c", comparison.before
+            side.label, side.key = "Challenger", "c"
         challengers.append(side)
+    html = comparison.before if len(rows) == 1 else values.shown(standing.value)
+    incumbent = Side("Incumbent", standing, html, won=item.status == Status.DENIED)
     labels = {side.claim.ref: side.label for side in (incumbent, *challengers) if side.claim.ref}
     history = [Claim.from_history(entry) for entry in line.history[-MOST_HISTORY:]]
-    timeline = [Past(c, values.written(c.value)[:300], labels.get(c.ref, "")) for c in history]
+    timeline = [Past(c, _briefly(c.value), labels.get(c.ref, "")) for c in history]
     earlier = len(line.history) - len(history)
     return Conflict(line, incumbent, challengers, timeline, earlier, _belief(item, line))
 
@@ -114,5 +114,8 @@ def _belief(item: Item, line: Line) -> str:
     # A contested belief can have a primary value too, and it is still not settled.
     if dig_id(line.belief, "status") not in {"Resolved", "TimingUncertain"}:
         return "The agent has no settled value."
-    value = values.written(dig(line.belief, "primary", "fact", "value"))
-    return f"The agent now believes: {value[:300]}{'…' if len(value) > 300 else ''}"
+    return f"The agent now believes: {_briefly(dig(line.belief, 'primary', 'fact', 'value'))}"
+
+
+def _briefly(value: Any) -> str:
+    return text.clipped(values.written(value), values.FIELD_LENGTH)

@@ -1,12 +1,13 @@
 """Word diffs."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, islice
 
 import regex
 from django.utils.safestring import SafeString
-from rapidfuzz.distance import Indel, Levenshtein, Opcodes
+from rapidfuzz.distance import Indel, Levenshtein, Opcodes, Postfix, Prefix
 
 from reviewqueue.web.presentation.text import reveal
 
@@ -18,13 +19,17 @@ _WORD = regex.compile(
     | .(?:[\p{M}\p{Emoji_Modifier}]|\u200d\p{Extended_Pictographic})*
     """
 )
-_SENTENCE = regex.compile(r"[^.!?\n。]*[.!?\n。]+|[^.!?\n。]+")
+_SENTENCE = re.compile(r"[^.!?\n。]+[.!?\n。]*|[.!?\n。]+")
 
-# Indel gives the clearer diff, but takes a bit of memory for each pair of tokens: this is 50 MB.
-MOST_PAIRS = 400_000_000
-# Levenshtein takes little memory, so there the limit is time.
-MOST_SENTENCE_PAIRS = 25 * MOST_PAIRS
+# Indel gives the clearer diff, but takes a bit of memory for each pair of words: this is 50 MB.
+MOST_WORDS = 20_000
+# Levenshtein's time is the number of sentences times the number that differ.
+MOST_SENTENCE_STEPS = 1_000_000_000
+# Of the sentences that differ, this many characters are then compared word by word.
+MOST_REFINED = 400_000
 MOST_CHANGES = 2000
+# Kept of what both texts start and end with, so that a changed word is seen whole.
+MARGIN = 200
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,7 @@ class Piece:
 
 def compare(before: str, after: str) -> list[Piece]:
     """Joining the pieces' sides gives back both texts exactly."""
-    pieces = _tidy(_by_words(before, after))
+    pieces = _tidy(_pieces(before, after))
     if len(pieces) > 2 * MOST_CHANGES:
         pieces[2 * MOST_CHANGES :] = [_joined(pieces[2 * MOST_CHANGES :])]
     return pieces
@@ -63,37 +68,55 @@ def wrap(tag: str, text: str) -> str:
     return f"<{tag}>{reveal(text)}</{tag}>" if text else ""
 
 
-def _by_words(before: str, after: str) -> Iterator[Piece]:
+def _pieces(before: str, after: str) -> Iterator[Piece]:
     """By word where that is affordable, and otherwise within the sentences that differ."""
-    if pieces := _words(before, after):
-        yield from pieces
-        return
-    sentences = _align(before, after, _SENTENCE, Levenshtein.opcodes, MOST_SENTENCE_PAIRS)
-    for piece in _tidy(sentences or [Piece(before, after)]):
-        yield from (piece.changed and _words(piece.before, piece.after)) or [piece]
+    head = max(Prefix.similarity(before, after) - MARGIN, 0)
+    tail = max(Postfix.similarity(before[head:], after[head:]) - MARGIN, 0)
+    middle = Piece(before[head : len(before) - tail], after[head : len(after) - tail])
+    if head:
+        yield Piece(before[:head], after[:head])
+    yield from _by_words(middle) or _refined(_tidy(_by_sentences(middle) or [middle]))
+    if tail:
+        yield Piece(before[-tail:], after[-tail:])
 
 
-def _words(before: str, after: str) -> list[Piece] | None:
-    return _align(before, after, _WORD, Indel.opcodes, MOST_PAIRS)
-
-
-def _align(
-    before: str, after: str, token: "regex.Pattern[str]", opcodes: Callable[..., Opcodes], most: int
-) -> list[Piece] | None:
-    old, new = token.findall(before), token.findall(after)
-    head = _shared(old, new)
-    tail = _shared(old[head:][::-1], new[head:][::-1])
-    if (len(old) - head - tail) * (len(new) - head - tail) > most:
+def _by_words(piece: Piece) -> list[Piece] | None:
+    if (old := _words(piece.before)) is None or (new := _words(piece.after)) is None:
         return None
+    return _aligned(old, new, Indel.opcodes(old, new))
+
+
+def _words(text: str) -> list[str] | None:
+    words = [found[0] for found in islice(_WORD.finditer(text), MOST_WORDS + 1)]
+    return words if len(words) <= MOST_WORDS else None
+
+
+def _by_sentences(piece: Piece) -> list[Piece] | None:
+    old, new = _SENTENCE.findall(piece.before), _SENTENCE.findall(piece.after)
+    most = MOST_SENTENCE_STEPS // max(len(old), len(new), 1)
+    distance = Levenshtein.distance(old, new, score_cutoff=most, score_hint=0)
+    if distance > most:
+        return None
+    return _aligned(old, new, Levenshtein.opcodes(old, new, score_hint=distance))
+
+
+def _refined(sentences: Iterable[Piece]) -> Iterator[Piece]:
+    characters = count = 0
+    for piece in sentences:
+        words = None
+        if piece.changed and characters < MOST_REFINED and count < 2 * MOST_CHANGES:
+            words = _by_words(piece)
+            characters += len(piece.before) + len(piece.after)
+        pieces = _tidy(words) if words else [piece]
+        count += len(pieces)
+        yield from pieces
+
+
+def _aligned(old: Sequence[str], new: Sequence[str], opcodes: Opcodes) -> list[Piece]:
     return [
         Piece("".join(old[op.src_start : op.src_end]), "".join(new[op.dest_start : op.dest_end]))
-        for op in opcodes(old, new)
+        for op in opcodes
     ]
-
-
-def _shared(old: Sequence[str], new: Sequence[str]) -> int:
-    differing = (i for i, (one, other) in enumerate(zip(old, new, strict=False)) if one != other)
-    return next(differing, min(len(old), len(new)))
 
 
 def _tidy(pieces: Iterable[Piece]) -> list[Piece]:

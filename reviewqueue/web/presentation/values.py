@@ -2,16 +2,23 @@
 
 import json
 import unicodedata
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
+import regex
 from django.utils.safestring import SafeString
 
 from reviewqueue.web.presentation import diffs, text
 
 MOST_FIELDS = 100
+KEY_LENGTH = 100
+FIELD_LENGTH = 300
+# Indenting can multiply the size of a deep value, so one that would pass this is left flat.
+MOST_INDENTED = 300_000
 ABSENT = object()  # of a field that only the other value has
 TYPES = {
     str: "text",
@@ -23,6 +30,11 @@ TYPES = {
     dict: "an object",
 }
 
+_exact = json.JSONEncoder(ensure_ascii=False, sort_keys=True).encode
+_indented = json.JSONEncoder(ensure_ascii=False, sort_keys=True, indent=2).iterencode
+# No script has these, and normalizing one takes time that grows with the square of its length.
+_PILE_OF_MARKS = regex.compile(r"(?<!\p{M})\p{M}{100}")
+
 
 @dataclass(frozen=True)
 class FieldChange:
@@ -33,15 +45,27 @@ class FieldChange:
 
 @dataclass(frozen=True)
 class Comparison:
-    before: SafeString
-    after: SafeString
+    pieces: list[diffs.Piece]
     subtleties: list[str]
     fields: list[FieldChange]
     more_fields: bool
 
+    @cached_property
+    def before(self) -> SafeString:
+        return _marked([(p.before, self._related and p.changed) for p in self.pieces])
+
+    @cached_property
+    def after(self) -> SafeString:
+        return _marked([(p.after, self._related and p.changed) for p in self.pieces])
+
+    @cached_property
+    def _related(self) -> bool:
+        """Marking every word of two unrelated values would say nothing."""
+        return any(not piece.changed and piece.after.strip() for piece in self.pieces)
+
 
 def compare(before: Any, after: Any) -> Comparison:
-    changes = list(islice(_changes(before, after, ""), MOST_FIELDS + 1))
+    changes = list(islice(_Walk().changes(before, after, ""), MOST_FIELDS + 1))
     subtleties = [
         f"In {path}: {note[0].lower()}{note[1:]}" if path else note
         for path, old, new in changes[:MOST_FIELDS]
@@ -49,12 +73,8 @@ def compare(before: Any, after: Any) -> Comparison:
     ]
     if not changes:
         subtleties.append("The values are identical; only their sources differ.")
-    pieces = diffs.compare(written(before), written(after))
-    # Marking every word of two unrelated values would say nothing.
-    related = any(not piece.changed and piece.after.strip() for piece in pieces)
     return Comparison(
-        before=_marked([(p.before, p.changed and related) for p in pieces]),
-        after=_marked([(p.after, p.changed and related) for p in pieces]),
+        pieces=diffs.compare(written(before), written(after)),
         subtleties=subtleties,
         fields=[
             FieldChange(path, _compact(old), _compact(new))
@@ -74,20 +94,22 @@ def written(value: Any) -> str:
     if isinstance(value, str) and value:
         return value
     line = _exact(value)
-    # Indenting can multiply the size of a deep value, so a huge one is left flat.
-    return _exact(value, indent=2) if 48 < len(line) < 100_000 else line
+    if not 48 < len(line) < MOST_INDENTED // 3:
+        return line
+    chunks, size = [], 0
+    for chunk in _indented(value):
+        chunks.append(chunk)
+        if (size := size + len(chunk)) > MOST_INDENTED:
+            return line
+    return "".join(chunks)
 
 
 def kind_of(value: Any) -> str:
     return TYPES[type(value)].removeprefix("a ").removeprefix("an ")
 
 
-def _exact(value: Any, indent: int | None = None) -> str:
-    return json.dumps(value, ensure_ascii=False, sort_keys=True, indent=indent)
-
-
 def _compact(value: Any) -> str | None:
-    return None if value is ABSENT else _exact(value)
+    return None if value is ABSENT else text.clipped(_exact(value), FIELD_LENGTH)
 
 
 def _marked(stretches: list[tuple[str, bool]]) -> SafeString:
@@ -109,27 +131,45 @@ def _edge(space: str) -> str:
     return text.mark(signs if len(space) <= 8 else f"{len(space):,} spaces", "White space")
 
 
-def _changes(before: Any, after: Any, path: str) -> Iterator[tuple[str, Any, Any]]:
-    if isinstance(before, dict) and isinstance(after, dict):
-        for key in sorted(before.keys() | after.keys()):
-            inner = f"{path}.{key}" if path else key or '""'
-            yield from _changes(before.get(key, ABSENT), after.get(key, ABSENT), inner)
-    elif _compact(before) == _compact(after):  # not ==, to which 70, 70.0, 1 and true are alike
-        return
-    elif _in_step(before, after):
-        for index, (old, new) in enumerate(zip(before, after, strict=True)):
-            yield from _changes(old, new, f"{path}[{index}]")
-    else:
-        yield path, before, after
+class _Walk:
+    """Finds where two values differ, looking at each part once however deep it lies."""
 
+    def __init__(self) -> None:
+        self._numbers: dict[Hashable, int] = {}
+        self._members: dict[int, Any] = {}
 
-def _in_step(before: Any, after: Any) -> bool:
-    lists = isinstance(before, list) and isinstance(after, list)
-    return lists and len(before) == len(after) and not _reordered(before, after)
+    def changes(self, before: Any, after: Any, path: str) -> Iterator[tuple[str, Any, Any]]:
+        if isinstance(before, dict) and isinstance(after, dict):
+            differing = self._of_members(before) ^ self._of_members(after)
+            for key in sorted({key for key, _ in differing}):
+                name = text.clipped(key, KEY_LENGTH)
+                inner = f"{path}.{name}" if path else name or '""'
+                yield from self.changes(before.get(key, ABSENT), after.get(key, ABSENT), inner)
+        elif isinstance(before, list) and isinstance(after, list) and len(before) == len(after):
+            old, new = self._of_members(before), self._of_members(after)
+            if old != new and Counter(old) == Counter(new):
+                yield path, before, after
+                return
+            for index, (one, other) in enumerate(zip(old, new, strict=True)):
+                if one != other:
+                    yield from self.changes(before[index], after[index], f"{path}[{index}]")
+        elif type(before) is not type(after) or repr(before) != repr(after):
+            yield path, before, after
 
+    def _identity(self, value: Any) -> str | int:
+        """Equal only for what JSON writes alike: to ==, 70 is 70.0 and 1 is true."""
+        if type(value) is list or type(value) is dict:
+            return self._numbers.setdefault(self._of_members(value), len(self._numbers))
+        return repr(value)
 
-def _reordered(before: list[Any], after: list[Any]) -> bool:
-    return sorted(map(_exact, before)) == sorted(map(_exact, after))
+    def _of_members(self, value: list[Any] | dict[str, Any]) -> Any:
+        if id(value) not in self._members:
+            self._members[id(value)] = (
+                tuple(map(self._identity, value))
+                if isinstance(value, list)
+                else frozenset(zip(value, map(self._identity, value.values()), strict=True))
+            )
+        return self._members[id(value)]
 
 
 def _subtleties(before: Any, after: Any) -> Iterator[str]:
@@ -144,20 +184,21 @@ def _subtleties(before: Any, after: Any) -> Iterator[str]:
             yield f"The types differ: {types}."
     elif isinstance(before, str):
         yield from _textual(before, after)
-    elif isinstance(before, list) and _reordered(before, after):
+    elif isinstance(before, list) and len(before) == len(after):  # or the walk had gone inside
         yield "The same entries, in a different order."
     elif type(before) is int:
         yield from _numeric(before, after)
 
 
 def _textual(before: str, after: str) -> Iterator[str]:
-    if text.DIRECTIONAL.search(before + after):
+    suspects = text.suspects_in(before) + text.suspects_in(after)
+    if text.DIRECTIONAL.search(suspects):
         yield "Holds direction-changing characters, which can make text read in another order."
-    if unicodedata.normalize("NFC", before) == unicodedata.normalize("NFC", after):
+    if _normalized(before) == _normalized(after):
         yield "Only the Unicode form differs: the same letters, encoded in two ways."
     elif "".join(before.split()) == "".join(after.split()):
         yield "Only the white space differs."
-    elif text.INVISIBLE.sub("", before) == text.INVISIBLE.sub("", after):
+    elif suspects and text.INVISIBLE.sub("", before) == text.INVISIBLE.sub("", after):
         yield "Only invisible characters differ."
     elif before.casefold() == after.casefold():
         yield "Only capital letters differ."
@@ -167,6 +208,12 @@ def _textual(before: str, after: str) -> Iterator[str]:
             for old, new in pairs:
                 if not (old + new).isascii():
                     yield f"A character differs: {text.name_of(old)} against {text.name_of(new)}."
+
+
+def _normalized(value: str) -> str:
+    if value.isascii() or _PILE_OF_MARKS.search(value):
+        return value
+    return unicodedata.normalize("NFC", value)
 
 
 def _numeric(before: int, after: int) -> Iterator[str]:
