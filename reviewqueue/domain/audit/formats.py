@@ -20,6 +20,8 @@ _FORMULA = re.compile(
     | (?:^|(?<=[;\t\r\n])) (?=(?:[^\S\t\r\n]|")*[-=+@\uff0d\uff1d\uff0b\uff20])""",
     re.VERBOSE,
 )
+# What a terminal would obey, or some readers take for the end of a line.
+_CONTROL = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 class Format(models.TextChoices):
@@ -50,8 +52,7 @@ class File:
 
 
 def as_jsonl(stem: str, batches: Batches) -> File:
-    chunks = ("".join(f"{to_json(record)}\n" for record in batch).encode() for batch in batches)
-    return File(stem, Format.JSONL, chunks)
+    return File(stem, Format.JSONL, ("".join(map(_line, batch)).encode() for batch in batches))
 
 
 def as_csv(stem: str, columns: Sequence[str], batches: Batches) -> File:
@@ -69,7 +70,19 @@ def _csv(rows: Iterable[Sequence[Any]]) -> str:
     return text.getvalue()
 
 
+def _line(record: Record) -> str:
+    line = f"{to_json(record)}\n"
+    return line if line.isascii() else _spelled_out(line)  # JSON has escaped ASCII's own
+
+
 def _cell(value: Any) -> Any:
     if isinstance(value, dict | list):
         value = to_json(value) if value else ""
-    return _FORMULA.sub("'", value) if isinstance(value, str) and not value.isalnum() else value
+    if not isinstance(value, str) or value.isalnum():
+        return value
+    return _FORMULA.sub("'", value if value.isprintable() else _spelled_out(value))
+
+
+def _spelled_out(text: str) -> str:
+    """As JSON would, so that a JSON reader gets the same text back."""
+    return _CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
