@@ -14,6 +14,11 @@ from reviewqueue.domain.shapes import Id
 from reviewqueue.management.base import DataCommand
 
 
+def printable(text: str) -> str:
+    """For a message that quotes the file, which must not drive the terminal."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
 def _producer(text: str) -> str:
     try:
         return TypeAdapter(Id).validate_python(text)
@@ -48,8 +53,6 @@ class ImportCommand(DataCommand):
     def note(self, where: str, result: Receipt | Refusal) -> None:
         if isinstance(result, Refusal):
             self.counts["refused"] += 1
-            # A field's name comes from the file, and must not drive the terminal.
-            text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in f"{where}: {result}")
-            self.stderr.write(text)
+            self.stderr.write(printable(f"{where}: {result}"))
         else:
             self.counts["new" if result.created else "known"] += 1

@@ -137,3 +137,14 @@ def test_a_wrong_path_is_an_error_and_creates_nothing(tenant, file):
     file.write_text("not a database")
     with pytest.raises(CommandError, match="is not a director-ai review queue"):
         run(file)
+
+
+@pytest.mark.parametrize("cell", ["CAST(x'736563726574ff' AS TEXT)", "x'736563726574'"])
+def test_a_cell_that_is_not_text_costs_only_its_case_and_is_not_quoted(tenant, theirs, file, cell):
+    with closing(sqlite3.connect(file, isolation_level=None)) as source:
+        source.execute(f"UPDATE human_review_cases SET candidate_text = {cell} WHERE rowid = 1")
+
+    errors = errors_of(file)
+
+    assert errors.startswith("case pending: case.candidate_text: must")
+    assert ("secret" in errors, Item.objects.count()) == (False, 3)

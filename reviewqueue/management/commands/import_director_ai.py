@@ -1,7 +1,9 @@
 import sqlite3
 from argparse import ArgumentParser
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +14,13 @@ from reviewqueue.domain import limits
 from reviewqueue.domain.intake.histories import PastCase, import_cases
 from reviewqueue.domain.refusals import Invalid, Refusal
 from reviewqueue.management.base import find_tenant
-from reviewqueue.management.importing import ImportCommand
+from reviewqueue.management.importing import ImportCommand, printable
 from reviewqueue.models import Tenant
 
 BATCH = 200
 AS_THEY_ARE = ("case_id", "candidate_text", "request_id", "source_kind", "reason")
 AS_JSON = ("evidence_refs", "safety_event", "metadata")
+COLUMNS = ", ".join((*AS_THEY_ARE, *AS_JSON, "tenant_id", "status", "created_at", "release_id"))
 
 
 class Command(ImportCommand):
@@ -36,25 +39,30 @@ class Command(ImportCommand):
         try:
             with closing(sqlite3.connect(uri, uri=True)) as source:
                 source.row_factory = sqlite3.Row
+                # By default one damaged cell would stop the import, with an error that quotes it.
+                source.text_factory = lambda cell: cell.decode(errors="surrogateescape")
                 source.execute("BEGIN")  # one snapshot, even if its program is still running
                 # The file has no index on a decision's case, so a temporary copy is given one.
                 source.execute("CREATE TEMP TABLE past AS SELECT * FROM human_review_decisions")
                 source.execute("CREATE INDEX temp.by_case ON past (case_id, timestamp)")
-                cases = source.execute("SELECT * FROM human_review_cases ORDER BY rowid")
-                while batch := cases.fetchmany(BATCH):
-                    self.store(source, batch, producer, options["dry_run"])
+                cases = self.read(source)
+                while batch := list(islice(cases, BATCH)):
+                    self.store(batch, producer, options["dry_run"])
         except sqlite3.Error as error:
-            raise CommandError(f"{file} is not a director-ai review queue: {error}") from None
+            problem = f"{file} is not a director-ai review queue: {error}"
+            raise CommandError(printable(problem)) from None
 
-    def store(
-        self, source: sqlite3.Connection, rows: list[sqlite3.Row], producer: str, dry_run: bool
-    ) -> None:
-        shares: dict[Tenant, list[PastCase]] = defaultdict(list)
-        for row in rows:
+    def read(self, source: sqlite3.Connection) -> Iterator[tuple[Tenant, PastCase]]:
+        for row in source.execute(f"SELECT {COLUMNS} FROM human_review_cases ORDER BY rowid"):  # noqa: S608
             try:
-                shares[self.tenant_of(row)].append(_read(source, row))
+                yield self.tenant_of(row), _read(source, row)
             except Refusal as refusal:
-                self.note(f"case {row['case_id']}", refusal)
+                self.note(f"case {row['case_id']!s:.200}", refusal)
+
+    def store(self, batch: list[tuple[Tenant, PastCase]], producer: str, dry_run: bool) -> None:
+        shares: dict[Tenant, list[PastCase]] = defaultdict(list)
+        for tenant, past in batch:
+            shares[tenant].append(past)
         for tenant, cases in shares.items():
             with transaction.atomic():
                 results = import_cases(tenant, producer, cases)
@@ -71,10 +79,10 @@ class Command(ImportCommand):
 
 
 def _read(source: sqlite3.Connection, row: sqlite3.Row) -> PastCase:
-    decisions = source.execute(
-        "SELECT * FROM past WHERE case_id = ? ORDER BY timestamp, rowid", [row["case_id"]]
-    )
     try:
+        decisions = source.execute(
+            "SELECT * FROM past WHERE case_id = ? ORDER BY timestamp, rowid", [row["case_id"]]
+        )
         parsed = {name: limits.parse_json(row[name]) for name in AS_JSON if row[name]}
         past = [_decision(each, row["release_id"]) for each in decisions]
     except (IndexError, TypeError, ValueError):

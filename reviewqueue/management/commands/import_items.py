@@ -81,7 +81,7 @@ def _parse(line: str, tenant: Tenant) -> Submission:
         line.encode()
         data = limits.parse_json(line)
     except UnicodeError:
-        raise Invalid("", "is not UTF-8 text; save the file as UTF-8") from None
+        raise Invalid("", f"{limits.NOT_UTF8}; save the file as UTF-8") from None
     except json.JSONDecodeError as error:
         problem = f"is not valid JSON at column {error.colno} ({error.msg})"
         raise Invalid("", f"{problem}; each line must be one whole object") from None
