@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import FilteredRelation, Q, QuerySet
 
 from reviewqueue.domain import digests, lines
 from reviewqueue.domain.audit import erasable, walking
@@ -13,12 +14,9 @@ from reviewqueue.domain.shapes import dig_id
 from reviewqueue.domain.transitions import TRANSITIONS
 from reviewqueue.models import (
     Action,
-    Adjudication,
     EventType,
     Item,
     Kind,
-    LedgerEntry,
-    Note,
     Status,
     Tenant,
 )
@@ -28,21 +26,49 @@ History = dict[int, list[Row]]
 NoteDigests = dict[int, dict[int, str]]  # by item, then by entry
 Problems = Iterator[tuple[int, str]]
 
+
+def _joined(*names: str) -> tuple[str, ...]:
+    return tuple(f"joined__{name}" for name in names)
+
+
 ITEM = ("pk", "kind", "public_id", "status", "release_id", "erased_at", "salt", "digest")
-CASE = (*digests.OF_AN_ITEM, *(f"case__{name}" for name in erasable.CASE))
-LINE = tuple(f"line__{n}" for n in ("agent_id", "subject", "predicate", "standing", "standing_ref"))
-ROW = ("pk", "item", "handle_id", "incumbent_ref", "challenger_ref", "verdict", "settled_elsewhere")
-ROW_CONTENT = ("incumbent_value", "challenger_value", "payload", "digest", "item__salt")
-ENTRY = (
+CASE = (*digests.OF_AN_ITEM, *_joined(*erasable.CASE))
+LINE = _joined("agent_id", "subject", "predicate", "standing", "standing_ref")
+ROW = _joined(
+    *("pk", "item", "handle_id", "incumbent_ref", "challenger_ref", "verdict", "settled_elsewhere"),
+    *("incumbent_value", "challenger_value", "payload", "digest"),
+)
+NOTE = _joined("item", "entry", "text", "metadata")
+ENTRY = _joined(
     *("pk", "tenant", "item", "is_event", "action", "kind", "public_id"),
     *("content_digest", "note_digest", "release_id", "detail"),
 )
 
 
+@dataclass(frozen=True)
+class _Batch:
+    tenant: Tenant
+    first: int
+    last: int
+
+    @property
+    def items(self) -> QuerySet[Item]:
+        return self.tenant.items.filter(pk__range=(self.first, self.last))
+
+    def joined_to(self, relation: str) -> QuerySet[Item]:
+        """Unless the join repeats the range, PostgreSQL reads the other table whole, each batch."""
+        inside = Q((f"{relation}__item__gte", self.first), (f"{relation}__item__lte", self.last))
+        return self.items.alias(joined=FilteredRelation(relation, condition=inside))
+
+    def related(self, relation: str) -> QuerySet[Item]:
+        """As `joined_to`, without the items that have no such row."""
+        return self.joined_to(relation).filter(joined__pk__isnull=False)
+
+
 def bad_items(tenant: Tenant, first: int, last: int) -> Problems:
-    batch = tenant.items.filter(pk__range=(first, last))
+    batch = _Batch(tenant, first, last)
     history: History = defaultdict(list)
-    entries = LedgerEntry.objects.filter(item__in=batch).order_by("sequence")
+    entries = batch.related("ledger").order_by("pk", "joined__sequence")
     misfiled = set()
     noted: NoteDigests = defaultdict(dict)
     for entry in walking.rows(entries, *ENTRY, at_a_time=walking.SMALL_ROWS):
@@ -63,7 +89,7 @@ def bad_items(tenant: Tenant, first: int, last: int) -> Problems:
         elif notes.get(item.pk) != noted.get(item.pk):
             yield item.pk, "has a note that was changed, added or removed"
     if erased:
-        for pk in erasable.leftovers(batch.exclude(erased_at=None)):
+        for pk in erasable.leftovers(batch.items.exclude(erased_at=None)):
             yield pk, "was erased, yet holds content"
 
 
@@ -97,24 +123,23 @@ def _changed_unedited(item: Row, entries: list[Row]) -> bool:
     return all(entry.action != Action.EDIT for entry in entries)
 
 
-def _cases(batch: QuerySet[Item]) -> Iterator[tuple[Row, str]]:
-    for case in walking.rows(batch.filter(kind=Kind.CASE), *ITEM, *CASE):
+def _cases(batch: _Batch) -> Iterator[tuple[Row, str]]:
+    for case in walking.rows(batch.joined_to("case").filter(kind=Kind.CASE), *ITEM, *CASE):
         intact = case.erased_at or digests.of_case(case, case) == case.digest
         yield case, "" if intact else "holds text that does not match its digest"
 
 
-def _lines(batch: QuerySet[Item], history: History) -> Iterator[tuple[Row, str]]:
-    items = batch.exclude(kind=Kind.CASE)
+def _lines(batch: _Batch, history: History) -> Iterator[tuple[Row, str]]:
     rows, altered = defaultdict(list), set()
-    stored = Adjudication.objects.filter(item__in=items)
-    for row in walking.rows(stored, *ROW, *ROW_CONTENT):
+    stored = batch.related("adjudications").order_by("pk", "joined__queued_at", "joined__pk")
+    for row in walking.rows(stored, *ROW, "salt"):
         refs = [dig_id(row.payload, side, "claim_ref") for side in ("incumbent", "challenger")]
         same_refs = refs == [row.incumbent_ref, row.challenger_ref]
         if not same_refs or digests.of_row(row, row) != row.digest:
             altered.add(row.item)
         # Without the values, which a whole batch has no room for.
         rows[row.item].append(row._replace(incumbent_value="", challenger_value="", payload=""))
-    for line in walking.rows(items, *ITEM, *LINE):
+    for line in walking.rows(batch.joined_to("line").exclude(kind=Kind.CASE), *ITEM, *LINE):
         own = rows[line.pk]
         if not line.erased_at and (
             line.pk in altered
@@ -139,10 +164,10 @@ def _verdict_problem(line: Row, rows: list[Row], entries: list[Row]) -> str:
     return ""
 
 
-def _note_digests(batch: QuerySet[Item]) -> NoteDigests:
+def _note_digests(batch: _Batch) -> NoteDigests:
     """A comment has no entry, so the ledger cannot vouch for it."""
     found: NoteDigests = defaultdict(dict)
-    notes = Note.objects.filter(item__in=batch).exclude(entry=None)
-    for note in walking.rows(notes, "item", "entry", "item__salt", "text", "metadata"):
+    notes = batch.joined_to("notes").filter(joined__entry__isnull=False)
+    for note in walking.rows(notes, *NOTE, "salt"):
         found[note.item][note.entry] = digests.of_note(note, note.text, note.metadata)
     return found

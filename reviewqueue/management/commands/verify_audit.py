@@ -1,3 +1,4 @@
+import gc
 import sys
 from argparse import ArgumentParser
 from pathlib import Path
@@ -47,6 +48,7 @@ class Command(DataCommand):
             raise CommandError("\n".join(problems))
 
     def verify(self, tenant: Tenant, kept: list[Checkpoint]) -> str:
+        gc.freeze()  # or every few batches the collector goes through all of Django
         rows = ledger.head(tenant)[0] + tenant.items.count()
         # Off a terminal, as under cron, only a long run reports, and only now and then.
         pace = 0.1 if sys.stderr.isatty() else 10
