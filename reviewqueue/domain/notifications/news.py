@@ -56,9 +56,10 @@ def _fresh(news: News) -> list[ItemQuerySet]:
     items, last = news.tenant.items, news.marks.get("item", 0)
     news.marks["item"] = items.aggregate(newest=Max("pk", default=0))["newest"]
     changed_since = news.advance("lines", news.now)
+    pending = items.pending().filter(priority__in=Priority)  # naming them makes ranges of an index
     return [
-        items.pending().filter(priority__in=Priority, pk__gt=last),
-        items.pending().filter(kind=Kind.ADJUDICATION, updated_at__gt=changed_since),
+        pending.filter(pk__gt=last),
+        pending.filter(kind=Kind.ADJUDICATION, updated_at__gt=changed_since),
     ]
 
 
