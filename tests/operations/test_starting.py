@@ -6,6 +6,7 @@ from django.core.management import CommandError, call_command
 from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 
+from reviewqueue.__main__ import Utility
 from reviewqueue.domain import health
 from reviewqueue.management import exclusion, jobs
 from tests.support.site import Site
@@ -63,3 +64,11 @@ def test_work_for_one_node_is_refused_to_another_until_the_first_is_done(db):
         with exclusion.if_free("work"):
             assert not another.submit(is_free).result()
         assert another.submit(is_free).result()
+
+
+def test_help_lists_the_products_commands_and_not_djangos():
+    lines = Utility(["reviewqueue"]).main_help_text().splitlines()
+    described = dict(line.split(maxsplit=1) for line in lines[2:])
+
+    assert {"serve", "migrate", "verify_audit"} <= described.keys()
+    assert not {"flush", "runserver", "createsuperuser"} & described.keys()

@@ -10,6 +10,8 @@ from reviewqueue.management.base import is_behind
 class Command(migrate.Command):
     """Of nodes that start together one migrates, and the rest then find nothing to do."""
 
+    help = "Create the database, or bring it up to date. `serve` does this too."
+
     def handle(self, *args: Any, **options: Any) -> None:
         with exclusion.in_turn("migrate"):
             is_behind(connection)  # refuses one that is ahead
