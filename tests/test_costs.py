@@ -109,6 +109,7 @@ def hot_paths(member):
         "one conflict": lambda: api.post("/adjudications", payloads.row(subject=build.unique("s"))),
         "a bridge's deliveries": lambda: api.get("/deliveries", bridge="file"),
         "feed": lambda: api.get("/decisions"),
+        "a small producer's feed": lambda: small.get("/decisions"),
         "jobs": lambda: (voting.commit_due(), expiry.sweep(), searching.catch_up()),
         **{
             f"{path} {status} for {who}": partial(token.get, path, **status)

@@ -12,8 +12,8 @@ from reviewqueue.api import waiting
 from reviewqueue.api.callers import Request
 from reviewqueue.api.parameters import Limit, TenantId, Wait, answers
 from reviewqueue.api.schemas import DecisionList, DecisionOut
-from reviewqueue.domain import ledger
-from reviewqueue.models import Decision, Kind, Scope
+from reviewqueue.domain import ledger, listing
+from reviewqueue.models import Kind, Scope, ranges
 
 router = Router(tags=["tenants"])
 
@@ -71,12 +71,11 @@ def list_decisions(
     """One tenant's decisions, in the order that they were committed."""
     caller = request.auth
     tenant = caller.tenant(tenant_id)
-    decisions = Decision.objects.filter(caller.sees("item__"), tenant=tenant).order_by("sequence")
 
     def fetch() -> Feed:
         head, _ = ledger.head(tenant)
-        unread = decisions.filter(sequence__gt=after, sequence__lte=head)
-        found = list(unread.select_related("tenant", "item", "note")[:limit])
+        unread, among = listing.decisions(tenant, caller.sole_producer, after, head)
+        found = list(ranges.first(unread.select_related("tenant", "item", "note"), among, limit))
         items = [DecisionOut.of(d, with_notes=bool(d.item and caller.owns(d.item))) for d in found]
         read_to = found[-1].sequence if len(found) == limit else max(head, after)
         return Feed(items=items, next_cursor=str(read_to))

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from reviewqueue.models import Adjudication, Item, Kind, Priority, Status
+from reviewqueue.models import Adjudication, Decision, Item, Kind, Priority, Status, Tenant
 from reviewqueue.models.ranges import Ranges
 
 BY_CHANGE = ("-updated_at", "-id")
@@ -37,6 +37,21 @@ def rows(
         return newest, {"item": pks}
     of_those_lines = {f"item__{name}": value for name, value in wanted.items()}
     return newest.filter(**of_those_lines), {"tenant": tenants}
+
+
+def decisions(
+    tenant: Tenant, producer: str, after: int, until: int
+) -> tuple[QuerySet[Decision], Ranges]:
+    """A stretch of a tenant's decisions, oldest first. A blank producer matches all."""
+    stretch = Decision.objects.filter(sequence__gt=after, sequence__lte=until).order_by("sequence")
+    if not producer:
+        return stretch, {"tenant": [tenant.pk]}
+    own = tenant.items.filter(
+        producer=producer, status__in=Status, kind__in=Kind, priority__in=Priority
+    )
+    if until - after > FEW and (pks := few(own)) is not None:
+        return stretch, {"item": pks}
+    return stretch.filter(item__producer=producer), {"tenant": [tenant.pk]}
 
 
 def few(rows: QuerySet[Any]) -> list[int] | None:
