@@ -160,9 +160,11 @@ def _settles(vote: Vote) -> bool:
     vote.save(update_fields=["state"])
     item.held, item.assignee = False, None
     item.disputed = not agreed
+    if item.disputed:
+        item.version += 1  # one vote now settles it, which no page that is open has said
     # An escalation holds for as long as there is a manager who could still vote.
     managers = item.tenant.memberships.deciding().filter(role=Role.MANAGER)
     to_come = managers.exclude(user__in=counted(item).values("user"))
     item.escalated = item.disputed or (item.escalated and to_come.exists())
-    item.save(update_fields=["held", "assignee", "disputed", "escalated"])
+    item.save(update_fields=["held", "assignee", "disputed", "escalated", "version"])
     return False

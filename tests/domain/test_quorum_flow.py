@@ -4,7 +4,7 @@ import pytest
 
 from reviewqueue.domain import leases, routing, voting
 from reviewqueue.domain.choosing import Choice
-from reviewqueue.domain.refusals import Escalated
+from reviewqueue.domain.refusals import Escalated, Stale
 from reviewqueue.models import Action
 from tests.support import build
 
@@ -73,3 +73,14 @@ def test_where_only_editing_is_allowed_the_second_person_can_agree(tenant, revie
         "pending",
         "approved",
     ]
+
+
+def test_a_managers_vote_sent_twice_does_not_settle_the_dispute_it_began(tenant, reviewer, manager):
+    item = build.conflict(tenant)
+    voting.cast(reviewer, item.pk, Choice(Action.INCUMBENT, item.version))
+    sent = Choice(Action.CHALLENGER, item.version)
+    voting.cast(manager, item.pk, sent)
+
+    with pytest.raises(Stale):
+        voting.cast(manager, item.pk, sent)
+    assert build.fresh(item).is_pending
