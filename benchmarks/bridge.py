@@ -9,10 +9,11 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.measuring import seconds
 from reviewqueue_client.errors import NotFound
 from reviewqueue_client.mempill import MempillBridge
 from reviewqueue_client.protocol import Json
@@ -38,12 +39,6 @@ def many_files(folder: Path) -> Path:
     for number in range(FILES):
         Agent(folder, str(number)).learn("subject", *["old", "new"][: 1 + (number < PENDING)])
     return folder
-
-
-def timed(work: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
 
 
 @contextmanager
@@ -72,7 +67,7 @@ def round_trip(agent: Agent, reviewer: Reviewer, subject: str) -> tuple[float, f
     inbound = time.perf_counter() - queued
     time.sleep(random.random())
     reviewer.decide(row, "challenger")
-    return inbound, timed(lambda: eventually(lambda: agent.belief(subject) == subject))
+    return inbound, seconds(lambda: eventually(lambda: agent.belief(subject) == subject))
 
 
 def idle_share(bridge: MempillBridge, start_up: float) -> float:
@@ -97,8 +92,8 @@ def measure(site: Site, title: str, fill: Callable[[Path], Path]) -> bool:
 
         def one_pass() -> float:
             once = bridge()
-            with closing(once.connection):
-                return timed(once.run_once)
+            with once.connection:
+                return seconds(once.run_once)
 
         first_pass = one_pass()
         start_up = first_pass + 10  # a new bridge first goes over everything once

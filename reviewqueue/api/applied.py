@@ -9,7 +9,6 @@ from pydantic import BaseModel, Field
 from reviewqueue.api.callers import Request
 from reviewqueue.api.parameters import Limit, TenantId, answers
 from reviewqueue.domain import deliveries, lines, paging
-from reviewqueue.domain.shapes import OptionalId
 from reviewqueue.models import Adjudication, Item, Kind, Scope
 
 router = Router(tags=["bridges"])
@@ -41,7 +40,7 @@ class AppliedPage(BaseModel):
 @router.get("/deliveries/applied", response=answers(AppliedPage))
 def list_applied(
     request: Request,
-    source: OptionalId = "",
+    source: str = "",
     cursor: str = "",
     limit: Limit = 100,
     tenant_id: TenantId = None,

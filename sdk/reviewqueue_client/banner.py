@@ -3,6 +3,8 @@
 from reviewqueue_client.connection import Connection
 from reviewqueue_client.errors import Unavailable
 
+_TIMEOUT = 5.0
+
 
 def pending_banner(
     url: str | None = None,
@@ -12,8 +14,8 @@ def pending_banner(
     agent_id: str | None = None,
 ) -> str:
     """Count the pending subject lines, in words. With none, the banner is empty."""
-    # A chat must not stall or end over its banner, so there is one try and no error.
-    with Connection(url, token, patience=0) as connection:
+    # A chat must not stall or end over its banner, so there is one short try and no error.
+    with Connection(url, token, patience=0, timeout=_TIMEOUT) as connection:
         try:
             tenants = connection.request(
                 "GET", "/tenants", params={"tenant_id": tenant_id, "agent_id": agent_id}

@@ -1,120 +1,37 @@
-"""What every bridge needs: a lock, a memory, batches, and a loop that outlasts the server."""
+"""What every bridge does: talk to the server, in a loop that outlasts it."""
 
-import json
 import logging
-import sqlite3
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
-from pathlib import Path
-from typing import Any, ClassVar, Self
-from uuid import uuid4
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
+from typing import ClassVar, Self
 
-import filelock
-
+from reviewqueue_client import batching
 from reviewqueue_client.connection import Connection
-from reviewqueue_client.errors import BridgeError, Unavailable
-from reviewqueue_client.protocol import LARGEST_PAGE, encode
-from reviewqueue_client.protocol import Json as Json
+from reviewqueue_client.errors import Unavailable
+from reviewqueue_client.protocol import LARGEST_PAGE, Json
+from reviewqueue_client.restores import Witnesses
 
 logger = logging.getLogger("reviewqueue_client")
 
-BATCH_ITEMS = 1000
-BATCH_BYTES = 30_000_000  # the API's 32 MB, less room for the envelope
 HEARTBEAT = 30.0
 PATIENCE = 3.0  # short, because the loop itself tries again and `stop` should not wait long
 TICK = 1  # seconds between two looks at an idle engine
 _SHORTEST_PASS = 0.25
 
-
-@contextmanager
-def exclusive(path: Path) -> Iterator[None]:
-    """Be the only bridge of an engine's file. The system frees the lock of a killed process."""
-    path = path.resolve()
-    lock = filelock.FileLock(f"{path}.reviewqueue-lock", blocking=False, thread_local=False)
-    try:
-        lock.acquire()
-    except filelock.Timeout:
-        raise BridgeError(f"another bridge is already running on {path}") from None
-    except OSError as error:
-        raise BridgeError(f"cannot write beside {path}: {error.strerror}") from None
-    try:
-        yield
-    finally:
-        lock.release()
+APPLIED: Json = {"state": "applied"}
 
 
-class Sidecar:
-    """A bridge's durable notes on one engine file, kept beside it as FILE.reviewqueue.
-
-    `source` is the name by which the server knows the file, since a path may name a patient.
-    Each write is atomic and on disk when it returns. No descriptor is held between calls.
-    """
-
-    def __init__(self, path: Path) -> None:
-        self.path = Path(f"{path.resolve()}.reviewqueue")
-        # Notes may name a patient. If this fails, so does opening, which says why.
-        with suppress(OSError):
-            if not self.path.exists():
-                self.path.touch(mode=0o600)
-        with self._transaction() as db:
-            db.execute("BEGIN")
-            db.execute("CREATE TABLE IF NOT EXISTS source (id TEXT NOT NULL)")
-            db.execute("CREATE TABLE IF NOT EXISTS notes (key TEXT PRIMARY KEY, value TEXT)")
-            if (row := db.execute("SELECT id FROM source").fetchone()) is None:
-                row = (uuid4().hex,)
-                db.execute("INSERT INTO source VALUES (?)", row)
-        self.source: str = row[0]
-
-    def read(self) -> dict[str, Any]:
-        with self._transaction() as db:
-            return {key: json.loads(value) for key, value in db.execute("SELECT * FROM notes")}
-
-    def write(self, notes: Mapping[str, Any] | None = None, *, forget: Iterable[str] = ()) -> None:
-        """Set some notes, to any JSON values, and drop others."""
-        rows = [(key, json.dumps(value)) for key, value in (notes or {}).items()]
-        with self._transaction() as db:
-            db.executemany("INSERT OR REPLACE INTO notes VALUES (?, ?)", rows)
-            db.executemany("DELETE FROM notes WHERE key = ?", [(key,) for key in forget])
-
-    @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
-        try:
-            with closing(sqlite3.connect(self.path)) as db, db:
-                yield db
-        except sqlite3.Error as error:
-            raise BridgeError(f"cannot use {self.path}: {error}") from None
+def failed(cause: str) -> Json:
+    return {"state": "failed", "cause": cause}
 
 
 def _is_closed(result: Json) -> bool:
     """Tell from a batch's result whether the server has that item, and no longer for review."""
     error = result["error"]
     return bool(error["code"] == "erased" if error else result["status"] != "pending")
-
-
-def batches(groups: Iterable[Sequence[Json]]) -> Iterator[list[Json]]:
-    """Pack items under the API's limits, in order, splitting only a group that fits no batch."""
-    batch: list[Json] = []
-    size = 0
-
-    def overflows(items: int, weight: int) -> bool:
-        return bool(batch) and (len(batch) + items > BATCH_ITEMS or size + weight > BATCH_BYTES)
-
-    for group in groups:
-        weights = [len(encode(item)) + 1 for item in group]
-        if overflows(len(group), sum(weights)):
-            yield batch
-            batch, size = [], 0
-        for item, weight in zip(group, weights, strict=True):
-            if overflows(1, weight):
-                yield batch
-                batch, size = [], 0
-            batch.append(item)
-            size += weight
-    if batch:
-        yield batch
 
 
 class Bridge(ABC):
@@ -136,6 +53,7 @@ class Bridge(ABC):
         self.name = name
         self.tenant_id = tenant_id
         self.connection = Connection(url, token, patience=PATIENCE)
+        self.witnesses = Witnesses(self)
         self.stopping = threading.Event()
         self._next_heartbeat = 0.0
         self._thread: threading.Thread | None = None
@@ -156,36 +74,40 @@ class Bridge(ABC):
     def deliveries(self, *, wait: int = 0) -> list[Json]:
         """List what is yet to be applied, waiting up to `wait` seconds for there to be any."""
         params = {"bridge": self.name, "tenant_id": self.tenant_id, "limit": LARGEST_PAGE}
-        first = self.connection.endpoint.call("GET", "/deliveries", params={**params, "wait": wait})
-        reply = self.connection.run(first)
-        page = reply.data
-        found: list[Json] = page["items"]
-        if wait and not found:
-            self.stopping.wait(reply.retry_after)
-        while cursor := page["next_cursor"]:
-            page = self.connection.request(
-                "GET", "/deliveries", params={**params, "cursor": cursor}
-            )
-            found += page["items"]
+        found: list[Json] = []
+        for reply in self.connection.pages("/deliveries", params, wait=wait):
+            found += reply.data["items"]
+            if wait and not found:
+                self.stopping.wait(reply.retry_after)
         return found
+
+    def report(self, deliveries: Sequence[Json], reports: Sequence[Json]) -> None:
+        """Say what came of each delivery: `APPLIED` or `failed(cause)`, with any belief."""
+        items = []
+        for delivery, report in zip(deliveries, reports, strict=True):
+            items.append({"delivery_id": delivery["delivery_id"], **report})
+            if cause := report.get("cause"):
+                logger.warning("The decision on %r was not applied: %s", delivery["id"], cause)
+            else:
+                self.witnesses.add(delivery)
+        results = self.post("/deliveries", items)
+        # A belief that the server cannot store must not keep its decision waiting.
+        self.post(
+            "/deliveries",
+            (
+                {**item, "belief": None}
+                for item, result in zip(items, results, strict=True)
+                if result["error"]
+            ),
+        )
 
     def post(self, path: str, items: Iterable[Json]) -> list[Json]:
         """Send any number of items to a batch endpoint, and return a result for each."""
-        return self.post_groups(path, ([item] for item in items))
+        return self.post_groups(path, [[item] for item in items])
 
-    def post_groups(self, path: str, groups: Iterable[Sequence[Json]]) -> list[Json]:
+    def post_groups(self, path: str, groups: Sequence[Sequence[Json]]) -> list[Json]:
         """Like `post`, for items of which some must share a batch."""
-        results: list[Json] = []
-        for batch in batches(groups):
-            if len(batch) == 1 and len(encode(batch)) > BATCH_BYTES:
-                # The server would refuse the request itself, which would stop the whole bridge.
-                error = {"code": "too_large", "detail": "it is larger than a request may be"}
-                results.append({"outcome": "refused", "id": None, "status": None, "error": error})
-                continue
-            results += self.connection.request(
-                "POST", path, params={"tenant_id": self.tenant_id}, json={"items": batch}
-            )["results"]
-        return results
+        return batching.post(self.connection, path, {"tenant_id": self.tenant_id}, groups)
 
     def follow_up(
         self, kind: str, results: Mapping[str, Json], tenants: Mapping[str, str | None]

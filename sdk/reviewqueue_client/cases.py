@@ -8,7 +8,15 @@ from typing import Any, Unpack
 from uuid import uuid4
 
 from reviewqueue_client.errors import NotFound, Unavailable
-from reviewqueue_client.protocol import LONGEST_POLL, Endpoint, Json, Operation, Reply, locate
+from reviewqueue_client.protocol import (
+    LONGEST_POLL,
+    Endpoint,
+    Json,
+    Operation,
+    Reply,
+    given,
+    locate,
+)
 from reviewqueue_client.records import (
     STATUSES,
     CaseFields,
@@ -21,6 +29,7 @@ from reviewqueue_client.records import (
 )
 
 _SHORTEST_POLL = 0.05
+_LONGEST_ID = 200
 
 
 class Deadline:
@@ -84,9 +93,8 @@ class Cases:
             "metadata": _strings(metadata),
             **extras,
         }
-        given = {name: value for name, value in body.items() if value is not None}
         self._require_open()
-        reply = yield from self._endpoint.call("POST", "/cases", json=given)
+        reply = yield from self._endpoint.call("POST", "/cases", json=given(body))
         return self._case(reply.data)
 
     def enqueue_correction_proposal(
@@ -165,7 +173,7 @@ class Cases:
             "action": action,
             "reason": reason,
             "metadata": _strings(metadata),
-            **({} if version is None else {"version": version}),
+            **given({"version": version}),
         }
         reply = yield from self._change(case_id, tenant_id, "/decisions", body, idempotency_key)
         return self._case(reply.data)
@@ -246,6 +254,8 @@ class Cases:
         **options: Any,
     ) -> Operation[Reply]:
         self._require_open()
+        if len(str(case_id)) > _LONGEST_ID:  # and one that is far longer fits in no URL
+            raise KeyError(case_id)
         path, naming = locate("cases", str(case_id), tail)
         params = {**naming, "tenant_id": self._tenant(tenant_id), **(query or {})}
         try:

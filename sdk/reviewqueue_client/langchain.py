@@ -9,10 +9,14 @@ import hashlib
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from functools import partial
 from typing import Any, Protocol
+from uuid import UUID
 
-from jsonschema import Draft202012Validator
+from jsonschema import Draft202012Validator, FormatChecker
 from langgraph.types import Command, Interrupt
+from pydantic import AnyUrl, TypeAdapter, ValidationError
 from referencing import Registry
 
 from reviewqueue_client.cases import Cases, Deadline
@@ -29,6 +33,14 @@ _UNDECIDED = {
     "withdrawn": "The request timed out or was withdrawn, and was not approved.",
 }
 _BAD_EDIT = "The reviewer edited the arguments into a form that the tool does not take."
+_FORMATS = {
+    "date": date,
+    "date-time": datetime,
+    "duration": timedelta,
+    "time": time,
+    "uri": AnyUrl,
+    "uuid": UUID,
+}
 
 
 class _HasInterrupts(Protocol):
@@ -173,9 +185,21 @@ def _decision(call: _ToolCall, outcome: Outcome) -> Json:
     edit = {"type": "edit", "edited_action": {"name": call.name, "args": json.loads(outcome.text)}}
     # LangGraph raises on an edit that does not fit, and would on every replay of it.
     if isinstance(schema := call.interrupt.response_schema, dict):
-        validator = Draft202012Validator(
-            schema, registry=Registry(), format_checker=Draft202012Validator.FORMAT_CHECKER
-        )
+        validator = Draft202012Validator(schema, registry=Registry(), format_checker=_formats())
         if not validator.is_valid(edit):
             return {"type": "reject", "message": _BAD_EDIT}
     return edit
+
+
+def _formats() -> FormatChecker:
+    """Check formats as the tool will. jsonschema passes most of them unread, lacking its extras."""
+    checker = FormatChecker()
+    for name, kind in _FORMATS.items():
+        checker.checks(name, raises=ValidationError)(partial(_parses, kind))
+    return checker
+
+
+def _parses(kind: type, value: object) -> bool:
+    if isinstance(value, str):  # a format says nothing of other types
+        TypeAdapter(kind).validate_python(value)
+    return True

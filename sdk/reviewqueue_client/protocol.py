@@ -13,6 +13,7 @@ import time
 from collections.abc import Generator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 import httpx
 
@@ -23,12 +24,13 @@ Json = dict[str, Any]
 Operation = Generator[httpx.Request | float, Any, T]
 
 PATIENCE = 30.0  # seconds for which a failing call is retried
+ANSWER_TIMEOUT = 30.0  # seconds for which a silent server is given time, beyond any long poll
 LONGEST_POLL = 25
 LARGEST_PAGE = 1000
 _FIRST_BACKOFF = 0.1
 _LONGEST_BACKOFF = 5.0
 _CONNECT_TIMEOUT = 5.0
-_ANSWER_TIMEOUT = 30.0
+_PASSING = {408, 429}  # and every 5xx
 
 
 @dataclass(frozen=True)
@@ -41,10 +43,13 @@ class Reply:
 class Endpoint:
     """A server, a token, and how long to keep trying."""
 
-    def __init__(self, url: str | None, token: str | None, patience: float) -> None:
+    def __init__(
+        self, url: str | None, token: str | None, patience: float, timeout: float = ANSWER_TIMEOUT
+    ) -> None:
         self.url = _server_url(url or os.environ.get("REVIEWQUEUE_URL", ""))
         self._token = _bearer_token(token or os.environ.get("REVIEWQUEUE_TOKEN", ""))
         self.patience = patience
+        self._timeout = timeout
 
     def call(
         self,
@@ -70,7 +75,7 @@ class Endpoint:
             except httpx.RequestError as error:
                 trouble, asked = str(error) or type(error).__name__, 0.0
             else:
-                if response.status_code != 429 and not response.is_server_error:
+                if response.status_code not in _PASSING and not response.is_server_error:
                     return self._reply(response)
                 trouble, asked = f"HTTP {response.status_code}", _retry_after(response)
             # The clock starts at the first failure, so that a long poll's wait does not count.
@@ -101,18 +106,24 @@ class Endpoint:
     def _request(
         self, method: str, path: str, params: Mapping[str, Any], json: Any, key: str | None
     ) -> httpx.Request:
-        headers = {"Authorization": f"Bearer {self._token}", "Accept": "application/json"}
+        headers = {
+            "Authorization": f"Bearer {self._token}",
+            "Accept": "application/json",
+            "User-Agent": "reviewqueue-client",
+        }
         if key is not None:
-            headers["Idempotency-Key"] = key
+            # A header holds only printable ASCII, with no space at either end.
+            fits = key.isascii() and key.isprintable() and key == key.strip()
+            headers["Idempotency-Key"] = key if fits else quote(key)
         if json is not None:
             headers["Content-Type"] = "application/json"
         timeout = httpx.Timeout(
-            _ANSWER_TIMEOUT + (params.get("wait") or 0), connect=_CONNECT_TIMEOUT
+            self._timeout + (params.get("wait") or 0), connect=min(self._timeout, _CONNECT_TIMEOUT)
         )
         return httpx.Request(
             method,
             f"{self.url}/api/v1/{path.lstrip('/')}",
-            params={name: value for name, value in params.items() if value is not None},
+            params=given(params),
             content=None if json is None else encode(json),
             headers=headers,
             extensions={"timeout": timeout.as_dict()},
@@ -142,6 +153,10 @@ def locate(collection: str, item_id: str, tail: str = "") -> tuple[str, dict[str
     if re.fullmatch(r"[A-Za-z0-9_:-]+", item_id) and item_id not in {"batch", "-"}:
         return f"/{collection}/{item_id}{tail}", {}
     return f"/{collection}/-{tail}", {"id": item_id}
+
+
+def given(fields: Mapping[str, Any]) -> Json:
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def encode(body: Any) -> bytes:

@@ -9,7 +9,6 @@ from uuid import uuid4
 import click
 
 from reviewqueue_client import display
-from reviewqueue_client.commands import one_line_errors, url_option
 from reviewqueue_client.connection import Connection
 from reviewqueue_client.errors import Invalid, Misconfigured, Refused
 from reviewqueue_client.protocol import Json, locate
@@ -43,17 +42,6 @@ def review_loop(
                 sitting.offer(item)
         say(f"\nDecided {sitting.decided} of {len(items)}.")
         return sitting.decided
-
-
-@click.command("review")
-@url_option
-@click.option("--reviewer", help="The name recorded with each decision. Default: your login.")
-@click.option("--tenant", help="Only this tenant's items.")
-@click.option("--agent", help="Only this agent's conflicts.")
-def command(url: str | None, reviewer: str | None, tenant: str | None, agent: str | None) -> None:
-    """Decide pending items here, with a token that has read and decide."""
-    with one_line_errors():
-        review_loop(url, reviewer_id=reviewer, tenant_id=tenant, agent_id=agent)
 
 
 def _login() -> str:

@@ -7,10 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import click
-
-from reviewqueue_client.commands import one_line_errors
-from reviewqueue_client.display import visible
 from reviewqueue_client.errors import ReviewQueueError
 
 FORMAT = 1
@@ -70,24 +66,6 @@ def checkpoints_in(file: Path) -> list[Checkpoint]:
     if found := [_checkpoint(where, line) for where, line in _objects(file)]:
         return found
     raise NotVerified(f"{file} holds no checkpoint.")
-
-
-@click.command("verify")
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@click.option(
-    "--checkpoint",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="A checkpoint kept earlier, which the export must pass through.",
-)
-def command(file: Path, checkpoint: Path | None) -> None:
-    """Check a JSON Lines audit export. Needs no server and no token."""
-    with one_line_errors():
-        opening, closing = verify(file, checkpoints_in(checkpoint) if checkpoint else ())
-    against = "its checkpoint" if checkpoint else "no checkpoint"
-    count = closing.sequence - opening.sequence
-    click.echo(f"{visible(opening.tenant)}: intact, against {against}. Entries: {count:,}.")
-    click.echo(f"Opens after entry {opening.sequence}: {visible(opening.hash)}")
-    click.echo(f"Closes at entry {closing.sequence}: {visible(closing.hash)}")
 
 
 def _follow(where: str, before: Checkpoint, entry: dict[str, Any]) -> Checkpoint:

@@ -4,6 +4,7 @@ import pytest
 
 from reviewqueue_client import HumanReviewQueue
 from reviewqueue_client.connection import Connection
+from tests.sdk.effort import SHORTER_PAUSES
 from tests.sdk.people import Manager
 from tests.sdk.proxy import Proxy
 
@@ -12,6 +13,12 @@ from tests.sdk.proxy import Proxy
 def _hear_the_client(caplog):
     """The server's settings, which this process has loaded, silence other packages' warnings."""
     caplog.set_level("INFO", "reviewqueue_client")
+
+
+@pytest.fixture(autouse=True)
+def _hurry(monkeypatch):
+    for name, seconds in SHORTER_PAUSES.items():
+        monkeypatch.setattr(name, seconds)
 
 
 @pytest.fixture

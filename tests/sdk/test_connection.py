@@ -1,14 +1,20 @@
+import asyncio
+import gc
 import pickle
+import subprocess
+import sys
 
 import httpx
 import pytest
 
+from reviewqueue_client import AsyncHumanReviewQueue
 from reviewqueue_client.connection import Connection
 from reviewqueue_client.errors import Misconfigured, Refused, Unavailable
 from reviewqueue_client.protocol import Endpoint
+from tests.sdk.samples import CASE
 
 
-@pytest.mark.parametrize("status", [429, 500, 502, 503])
+@pytest.mark.parametrize("status", [408, 429, 500, 502, 503])
 def test_a_passing_failure_is_retried(proxy, tenant, status):
     proxy.before = lambda request: (status, {}) if len(proxy.seen) < 3 else None
     with Connection(proxy.url, tenant.token("submit")) as connection:
@@ -79,3 +85,42 @@ def test_url_and_token_come_from_the_environment_as_people_paste_them(
     monkeypatch.setenv("REVIEWQUEUE_TOKEN", tenant.token("submit") + "\r\n")
     with Connection() as connection:
         assert connection.request("GET", "/cases")["items"] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("SSL_CERT_FILE", "missing.pem"), ("ALL_PROXY", "ftp://ann:s3cret@127.0.0.1:1")],
+)
+def test_a_setting_that_httpx_cannot_use_is_named(monkeypatch, name, value):
+    monkeypatch.setattr("reviewqueue_client.connection._tls", httpx.create_ssl_context)
+    monkeypatch.setenv(name, value)
+    with pytest.raises(Misconfigured, match=name) as raised:
+        Connection("http://127.0.0.1", "token")
+    assert "s3cret" not in str(raised.value)
+
+
+FORKING = """
+import os, sys
+from reviewqueue_client import HumanReviewQueue
+
+queue = HumanReviewQueue(*sys.argv[1:], patience=0)
+queue.list_cases()
+own = "parent" if os.fork() else "child"
+os.write(1, f"{ {queue.get_case(own).case_id == own for _ in range(20)} }".encode())
+"""
+
+
+def test_processes_forked_from_one_queue_each_get_their_own_answers(site, tenant, producer):
+    for name in "parent", "child":
+        producer.enqueue_case(**CASE, case_id=name)
+    program = [sys.executable, "-c", FORKING, site.url, tenant.token("submit")]
+    assert subprocess.check_output(program, text=True) == "{True}{True}"
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning")  # a closed loop's socket cannot be closed
+def test_an_asyncio_queue_outlives_its_event_loop(site, tenant):
+    queue = AsyncHumanReviewQueue(site.url, tenant.token("submit"))
+    case = asyncio.run(queue.enqueue_case(**CASE))
+    assert asyncio.run(queue.list_cases()) == [case]
+    asyncio.run(queue.close())
+    gc.collect()

@@ -4,6 +4,7 @@ import sqlite3
 import threading
 import time
 from contextlib import closing
+from functools import partial
 
 import director_ai
 import pytest
@@ -14,6 +15,7 @@ from reviewqueue_client.cli import main
 from reviewqueue_client.director_ai import DirectorAIBridge
 from reviewqueue_client.errors import BridgeError, Unavailable
 from tests.sdk import victim
+from tests.sdk.effort import effort
 from tests.sdk.samples import CASE, TEXT, proposal, safety_event
 from tests.support.site import eventually
 
@@ -230,6 +232,61 @@ def test_a_running_bridge_notices_a_restore(site, token, mirrored, file, reviewe
         eventually(lambda: manager.delivery("c") == "failed")
 
 
+@pytest.fixture
+def settle(local, once, reviewer):
+    """Take new cases all the way into the file."""
+
+    def settle(**actions):
+        for case_id in actions:
+            local.enqueue_case(**CASE, case_id=case_id)
+        once()
+        for case_id, action in actions.items():
+            reviewer.decide(case_id, reviewer_id="ann", action=action)
+        return once()
+
+    return settle
+
+
+def test_a_decision_on_a_case_newer_than_the_backup_fails(settle, local, once, file, manager):
+    settle(a="reject", b="reject")
+    restore = back_up(file)
+    settle(c="reject", d="approve")
+    local.release("d", reviewer_id="app", release_id="ticket-7")
+    once()
+    restore()
+    tamper(file, "DELETE FROM human_review_cases WHERE case_id = 'a'")  # old, and cleared away
+    settle(e="reject")
+    assert [*map(manager.delivery, "abcde")] == [*["applied"] * 2, *["failed"] * 2, "applied"]
+
+
+def test_a_running_bridge_notices_what_is_lost(site, token, local, file, reviewer, manager):
+    restore = back_up(file)
+    with DirectorAIBridge(file, url=site.url, token=token):
+        local.enqueue_case(**CASE, case_id="c")
+        eventually(reviewer.list_cases)
+        reviewer.decide("c", reviewer_id="ann", action="reject")
+        eventually(lambda: manager.delivery("c") == "applied")
+        restore()
+        eventually(lambda: manager.delivery("c") == "failed")
+
+
+def test_many_approvals_take_no_more_requests_than_one(settle, proxy):
+    settle(a="approve")
+    few = len(proxy.seen)
+    assert settle(b="approve", c="approve", d="approve") == ["applied"] * 3
+    assert len(proxy.seen) <= few + 1  # which says that the first is still approved
+
+
+def test_a_proxy_with_a_small_limit_blocks_only_what_is_over_it(
+    local, command, file, proxy, reviewer
+):
+    for case_id, size in ("a", 600), ("long", 2000), ("b", 600):
+        local.enqueue_case(**CASE | {"candidate_text": "x" * size}, case_id=case_id)
+    proxy.before = lambda request: (413, {}) if len(request.body) > 1000 else None
+    assert command(file).output == "Error: 1 case(s) could not be mirrored\n"
+    assert {case.case_id for case in reviewer.list_cases()} == {"a", "b"}
+
+
 def test_a_case_that_was_decided_locally_before_a_restore_is_named(
     mirrored, local, once, command, file, caplog
 ):
@@ -309,8 +366,9 @@ def test_a_thread_waits_out_a_server_that_is_down(
 
 
 def test_a_file_that_the_program_left_locked_delays_a_decision_without_failing_it(
-    mirrored, site, token, local, once, file, reviewer
+    mirrored, site, token, local, once, file, reviewer, monkeypatch
 ):
+    monkeypatch.setattr(sqlite3, "connect", partial(sqlite3.connect, timeout=0.05))  # not 5 s
     reviewer.decide("c", reviewer_id="ann", action="approve")
     with pytest.raises(sqlite3.IntegrityError):
         local.enqueue_case(**CASE, case_id="c")
@@ -331,15 +389,18 @@ def test_a_file_that_disappears_stops_the_thread_and_is_not_made_again(
     assert not file.exists()
 
 
-def test_fifty_kills_beside_a_live_producer_apply_every_decision_exactly_once(
+def test_kills_beside_a_live_producer_apply_every_decision_exactly_once(
     proxy, token, local, file, reviewer, background
 ):
     chosen, released, stop = {}, set(), threading.Event()
+    kills, allowance = effort(quick=12, full=50), threading.Semaphore(0)
 
     def produce_and_review():
         dice = random.Random(1)
         while not stop.wait(0.05):
-            local.enqueue_case(**CASE)
+            # It keeps pace with the lives, not the clock: a slow machine gets no more work.
+            if allowance.acquire(blocking=False):
+                local.enqueue_case(**CASE)
             for case in local.list_cases(status="approved"):
                 local.release(case.case_id, reviewer_id="app", release_id=case.case_id)
                 released.add(case.case_id)
@@ -353,9 +414,10 @@ def test_fifty_kills_beside_a_live_producer_apply_every_decision_exactly_once(
     dice = random.Random(2)
     working = background(produce_and_review)
     try:
-        for _ in range(50):
+        for _ in range(kills):
+            allowance.release(3)
             # Counted in requests, so that kills fall between all steps on a machine of any speed.
-            fatal, due = len(proxy.seen) + dice.randint(2, 8), threading.Event()
+            fatal, due = len(proxy.seen) + dice.randint(3, 10), threading.Event()
             proxy.before = lambda _, at=fatal, due=due: len(proxy.seen) >= at and due.set()
             with victim.running(DirectorAIBridge, file, proxy.url, token):
                 assert due.wait(30)
@@ -366,7 +428,7 @@ def test_fifty_kills_beside_a_live_producer_apply_every_decision_exactly_once(
     last = DirectorAIBridge(file, url=proxy.url, token=token)
     last.run_once()
 
-    assert len(chosen) > 50
+    assert len(chosen) > kills
     assert released
     dashboard = {case.case_id: case.status for case in reviewer.list_cases()}
     for case in local.list_cases():

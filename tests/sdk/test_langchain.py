@@ -1,5 +1,6 @@
 import asyncio
 import json
+from datetime import datetime
 
 import pytest
 from langchain.agents import create_agent
@@ -25,7 +26,7 @@ class Run:
     """A real agent, paused on a call to `pay` for each payee."""
 
     def __init__(self, mode, payees, **gate):
-        def pay(to: str, euros: int):
+        def pay(to: str, euros: int, when: datetime | None = None):
             """Pay a customer."""
             self.paid.append((to, euros))
             return "paid"
@@ -118,14 +119,22 @@ def test_a_node_that_runs_again_makes_no_duplicate_and_gets_the_same_answer(
     assert (paused.paid, len(producer.list_cases())) == ([("Ada", 120)], 1)
 
 
-def test_an_edit_that_does_not_fit_the_tool_runs_nothing_and_wedges_nothing(
-    run, producer, reviewer, manager, background
+@pytest.mark.parametrize(
+    ("edit", "fits"),
+    [
+        ({"euros": "lots"}, False),
+        ({"euros": 1, "when": "tomorrow"}, False),
+        ({"euros": 1, "when": "2030-01-01T09:00"}, True),
+    ],
+)
+def test_an_edit_runs_only_if_it_fits_the_tool_and_wedges_nothing(
+    run, producer, reviewer, manager, background, edit, fits
 ):
     paused = run("Ada")
     command = background(review_interrupts, producer, paused.paused, timeout=30)
-    manager.edit(pending(reviewer, 1)["Ada"], '{"to": "Ada", "euros": "lots"}')
+    manager.edit(pending(reviewer, 1)["Ada"], json.dumps({"to": "Ada", **edit}))
     [told] = paused.resume(command.result())
-    assert (paused.paid, told.status) == ([], "error")
+    assert (paused.paid, told.status) == (([("Ada", 1)], "success") if fits else ([], "error"))
 
 
 def test_a_refusal_is_never_passed_off_as_a_response(run, producer):

@@ -19,6 +19,7 @@ from hypothesis.stateful import (
 )
 
 from reviewqueue_client import HumanReviewQueue
+from tests.sdk.effort import effort
 from tests.sdk.samples import CASE, TEXT, proposal, safety_event
 
 SCOPES = ("submit", "read", "decide")
@@ -167,7 +168,12 @@ def test_any_sequence_of_calls_gives_director_ais_results_and_errors(site):
     outcomes = set()
     run_state_machine_as_test(
         seed(3)(lambda: BothQueues(site, outcomes)),
-        settings=settings(max_examples=25, stateful_step_count=25, deadline=None, database=None),
+        settings=settings(
+            max_examples=effort(quick=6, full=25),
+            stateful_step_count=25,
+            deadline=None,
+            database=None,
+        ),
     )
     for method in "enqueue_case", "decide", "release", "retry_payload", "get_case", "list_cases":
         assert {(method, "returned"), (method, "raised")} <= outcomes

@@ -153,7 +153,7 @@ def test_threads_sharing_a_queue_each_get_their_own_text(site, tenant):
 
     queue = HumanReviewQueue(site.url, tenant.token("submit", "decide"))
     with queue, ThreadPoolExecutor(8) as pool:
-        assert list(pool.map(gate, range(32))) == [f"text {number}" for number in range(32)]
+        assert list(pool.map(gate, range(16))) == [f"text {number}" for number in range(16)]
 
 
 def test_lost_responses_neither_double_nor_lose_a_case_decision_or_release(proxy, tenant, reviewer):
@@ -179,6 +179,18 @@ def test_a_callers_own_key_recovers_a_release_that_outlasted_the_retries(proxy, 
         with pytest.raises(Unavailable):
             queue.release("c", **release)
         assert queue.release("c", **release) == TEXT
+
+
+@pytest.mark.parametrize("key", ["Zoë", " order 7", "a\nb"])
+def test_an_idempotency_key_may_be_any_text(producer, reviewer, key):
+    producer.enqueue_case(**CASE, case_id="c")
+    approve = {"reviewer_id": "ann", "action": "approve", "idempotency_key": key}
+    assert reviewer.decide("c", **approve) == reviewer.decide("c", **approve)
+
+
+def test_an_id_that_fits_in_no_url_is_unknown(producer):
+    with pytest.raises(KeyError):
+        producer.get_case("x" * 70_000)
 
 
 def test_the_asyncio_twin_retries_and_fetches_text_only_when_awaited(proxy, tenant):

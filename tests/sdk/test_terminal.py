@@ -1,3 +1,5 @@
+import time
+
 import pytest
 from click.testing import CliRunner
 
@@ -67,6 +69,12 @@ def test_the_banner_says_when_it_does_not_know(proxy):
     proxy.before = lambda request: (503, {})
     assert "Could not check" in pending_banner(proxy.url, "token")
     assert len(proxy.seen) == 1
+
+
+def test_the_banner_does_not_wait_for_a_slow_server(proxy, monkeypatch):
+    monkeypatch.setattr("reviewqueue_client.banner._TIMEOUT", 0.05)
+    proxy.before = lambda request: time.sleep(1) or (200, {})
+    assert "Could not check" in pending_banner(proxy.url, "token")
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,10 @@
 import multiprocessing
 from contextlib import contextmanager
 
+import pytest
+
+from tests.sdk.effort import SHORTER_PAUSES
+
 _processes = multiprocessing.get_context("forkserver")
 _processes.set_forkserver_preload(
     [
@@ -29,4 +33,6 @@ def running(bridge_class, path, url, token):
 
 
 def _run(bridge_class, path, url, token):
+    for name, seconds in SHORTER_PAUSES.items():
+        pytest.MonkeyPatch().setattr(name, seconds)
     bridge_class(path, url=url, token=token).run()

@@ -9,11 +9,12 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
 
-from reviewqueue_client.bridging import Bridge, Json
+from reviewqueue_client.bridging import APPLIED, Bridge, failed
 from reviewqueue_client.mempill import beliefs
 from reviewqueue_client.mempill.engine import Engine, Line, Row, library
 from reviewqueue_client.mempill.notes import Note, Notes
 from reviewqueue_client.mempill.outcomes import OF_VERDICT, Ledger
+from reviewqueue_client.protocol import Json
 
 logger = logging.getLogger("reviewqueue_client")
 
@@ -23,35 +24,13 @@ def deliver(bridge: Bridge, engine: Engine, notes: Notes, deliveries: Iterable[J
     for batch in _rounds(deliveries, notes):
         _tell_latecomers(batch, notes)
         reports = _Round(engine, notes, batch).apply()
-        report(bridge, batch, reports)
+        bridge.report(batch, reports)
         notes.forget(
             handle
             for delivery, sent in zip(batch, reports, strict=True)
             if sent["state"] == "applied"
             for handle in _handles(delivery)
         )
-
-
-def report(bridge: Bridge, deliveries: Sequence[Json], reports: Sequence[Json]) -> None:
-    pairs = list(zip(deliveries, reports, strict=True))
-    items = [{"delivery_id": delivery["delivery_id"], **sent} for delivery, sent in pairs]
-    results = bridge.post("/deliveries", items)
-    # A belief that the server cannot store must not keep its verdict waiting.
-    bridge.post(
-        "/deliveries",
-        (
-            {key: value for key, value in item.items() if key != "belief"}
-            for item, result in zip(items, results, strict=True)
-            if result["outcome"] == "refused"
-        ),
-    )
-    for delivery, sent in pairs:
-        if sent["state"] == "failed":
-            logger.warning("The verdict on %s failed: %s", delivery["id"], sent["cause"])
-
-
-def failed(cause: str) -> Json:
-    return {"state": "failed", "cause": cause}
 
 
 def lines_of(deliveries: Iterable[Json], notes: Notes) -> set[Line]:
@@ -136,7 +115,7 @@ class _Round:
             # The engine's message may quote a claim.
             logger.warning("mempill raised %s on %s", type(error).__name__, delivery["id"])
             return failed("refused")
-        return {**(failed(cause) if cause else {"state": "applied"}), "belief": belief}
+        return {**(failed(cause) if cause else APPLIED), "belief": belief}
 
     def _submit(self, row: Row, verdict: Json) -> str | None:
         """See that the engine has this verdict exactly once, or name the cause why not."""
@@ -177,7 +156,7 @@ class _Round:
             # A newer challenger keeps the line contested until it has had its own review.
             claims = self._contenders(belief, rows)
             challenged = len(claims) < len(beliefs.live(belief))
-            return challenged and chosen in claims and not _rivals(chosen, claims)
+            return challenged and chosen in claims and not beliefs.rivals(chosen, claims)
         history = self.engine.history(line)
         if believed and believed["claim_ref"] in beliefs.same_value(history, [chosen]):
             return True
@@ -212,13 +191,8 @@ class _Round:
         claims = self._contenders(self.engine.belief(line), rows)
         if chosen not in claims:
             return
-        rivals = _rivals(chosen, claims)
+        rivals = beliefs.rivals(chosen, claims)
         # With a rival that nobody ruled on, the line stays contested whatever else is ended.
         if all(rival["claim_ref"] in ballot for rival in rivals):
             for rival in rivals:
                 self.engine.end(line, rival["claim_ref"], beliefs.handover(rival, claims[chosen]))
-
-
-def _rivals(chosen: str, claims: dict[str, Json]) -> list[Json]:
-    own = beliefs.period(claims[chosen])
-    return [c for ref, c in claims.items() if ref != chosen and beliefs.period(c).overlaps(own)]

@@ -1,14 +1,15 @@
 """Reading what `query_memory` and `query_history` return. A claim is one of a belief's slots."""
 
 import json
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
-from reviewqueue_client.bridging import Json
+from reviewqueue_client.protocol import Json
 
 _ALWAYS = datetime.min.replace(tzinfo=UTC)
 _FOR_EVER = datetime.max.replace(tzinfo=UTC)
+_TRUSTED = 0.7  # the least confidence at which mempill goes by a claim's dates
 
 
 class Period(NamedTuple):
@@ -22,6 +23,16 @@ class Period(NamedTuple):
 def period(claim: Json) -> Period:
     start, end = claim["valid_time"]["start"], claim["valid_time"]["end"]
     return Period(_instant(start) if start else _ALWAYS, _instant(end) if end else _FOR_EVER)
+
+
+def rivals(chosen: str, claims: Mapping[str, Json]) -> list[Json]:
+    """The claims that mempill holds against one: all but those surely of another time."""
+    own = _sure_period(claims[chosen])
+    return [
+        claim
+        for ref, claim in claims.items()
+        if ref != chosen and _sure_period(claim).overlaps(own)
+    ]
 
 
 def settled_on(belief: Json) -> Json | None:
@@ -57,6 +68,13 @@ def handover(loser: Json, winner: Json) -> datetime:
     start, own = period(winner).start, period(loser)
     at = datetime.now(UTC) if start == _ALWAYS else start
     return max(own.start, min(at, own.end - timedelta(microseconds=1)))
+
+
+def _sure_period(claim: Json) -> Period:
+    dates = claim["valid_time"]
+    # The confidence comes back from 32 bits, in which 0.7 is a little less.
+    sure = dates["start"] and round(dates["valid_time_confidence"], 6) >= _TRUSTED
+    return period(claim) if sure else Period(_ALWAYS, _FOR_EVER)
 
 
 def _instant(text: str) -> datetime:

@@ -1,6 +1,8 @@
 """The mempill bridge: which file to open when, and under which lock."""
 
+import hmac
 import logging
+import math
 import os
 import time
 from collections import defaultdict
@@ -9,12 +11,16 @@ from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-from reviewqueue_client.bridging import TICK, Bridge, Json, Sidecar, exclusive
+from reviewqueue_client.batching import chunks
+from reviewqueue_client.bridging import TICK, Bridge, failed
 from reviewqueue_client.errors import BridgeError
 from reviewqueue_client.mempill import applying, files
 from reviewqueue_client.mempill.engine import Engine, library, names_files
 from reviewqueue_client.mempill.mirroring import Mirror
 from reviewqueue_client.mempill.notes import Notes
+from reviewqueue_client.protocol import Json
+from reviewqueue_client.restores import Found
+from reviewqueue_client.sidecar import SUFFIX, Sidecar, exclusive
 
 logger = logging.getLogger("reviewqueue_client")
 
@@ -22,18 +28,27 @@ _FOLDER = "mempill"  # a folder's lock and sidecar are named as if for a file of
 _TURN = 0.5  # seconds that verdicts, or files, may keep the other waiting
 _CHUNK = 50  # deliveries applied between two reports
 _RETRY = 5.0  # seconds before a file that gave trouble is tried again
+_LOCK_WAIT = 1.0  # seconds that a locked file may keep the others waiting
+_LAST_LOCK_WAIT = 5.0  # the same, in a pass that no other follows
 
 
 @dataclass(eq=False)
 class _File:
     path: Path
     mirror: Mirror
-    source: str | None = None
+    source: str | None = None  # from its sidecar
+    # The source that it gets with a sidecar, and had if a restore has taken its sidecar away.
+    presumed: str | None = None
     stamp: files.Stamp = ()
-    identified: bool = False
+    sound: bool = False  # at its last survey, mempill could be given it
+    surveyed: files.Stamp = ()  # its stamp then, unless it was being written
     due: bool = True
     visited: float = 0.0
     trouble: str | None = None
+
+    @property
+    def known_as(self) -> str | None:
+        return self.source or self.presumed
 
     @property
     def resting(self) -> bool:
@@ -83,11 +98,11 @@ class MempillBridge(Bridge):
             self._check_file()
         anchor = self.path / _FOLDER if self._is_folder else self.path
         stack.enter_context(exclusive(anchor))
+        self._source = Sidecar(anchor).source
         # Verdicts are addressed to this name, so it must outlive a change of host or of path.
-        self.name = self.name or f"mempill-{Sidecar(anchor).source[:8]}"
+        self.name = self.name or f"mempill-{self._source[:8]}"
         if not self._is_folder:
-            source = Sidecar(anchor).source
-            self._files[self.path] = _File(self.path, Mirror(self), source, identified=True)
+            self._files[self.path] = _File(self.path, Mirror(self), self._source)
 
     def run_once(self) -> None:
         """Make one full pass, and then raise if any file or conflict had to be left out."""
@@ -98,18 +113,19 @@ class MempillBridge(Bridge):
             raise BridgeError(f"left out {broken} file(s) and {refused} conflict(s): see the log")
 
     def sync(self, *, wait: int) -> None:
-        turn = _TURN if wait else float("inf")
         deliveries = self.deliveries(wait=0 if self._busy else wait)
-        self._scan(last_chance=not wait)
+        self._scan()
         by_file = self._route(deliveries)
         unread = [file for file in by_file if file.unread]
-        self._take_turns(by_file, turn)
+        self._take_turns(by_file, last=not wait)
         if not all(file.unread for file in unread):
-            self._take_turns(self._route(self.deliveries()), turn)
-        if deliveries and not by_file and not self._busy:
+            self._take_turns(self._route(self.deliveries()), last=not wait)
+        if deliveries and not self._busy and not any(file.sound for file in by_file):
             self.stopping.wait(wait)  # they will end the next long poll at once, too
 
-    def _take_turns(self, by_file: dict[_File, list[Json]], turn: float) -> None:
+    def _take_turns(self, by_file: dict[_File, list[Json]], *, last: bool) -> None:
+        turn = math.inf if last else _TURN
+        self._survey(owed=by_file, last=last)
         # Verdicts go first, so that a latecomer is shown against the belief that they leave.
         self._busy = self._deliver(by_file, time.monotonic() + turn)
         self._busy |= self._mirror(time.monotonic() + turn, owed=by_file)
@@ -119,14 +135,14 @@ class MempillBridge(Bridge):
             raise BridgeError(f"{self.path} does not exist, or cannot be read")
         if names_files() and not files.name_pattern().fullmatch(self.path.name):
             raise BridgeError(f"{self.path}: this mempill opens only files named agent_ID.db")
-        if fault := files.identify([self.path])[0]:
+        if fault := files.survey({self.path: []})[0].fault:
             raise BridgeError(f"{self.path}: {fault}")
         folder = self.path.with_name(_FOLDER)
-        if Path(f"{folder}{files.SIDECAR}").exists():
+        if Path(f"{folder}{SUFFIX}").exists():
             with exclusive(folder):  # raises if a bridge has the whole folder
                 pass
 
-    def _scan(self, *, last_chance: bool) -> None:
+    def _scan(self) -> None:
         """Find new files, and mark those that have changed."""
         if time.monotonic() < self._next_scan:
             return
@@ -139,32 +155,76 @@ class MempillBridge(Bridge):
             stamp = files.stamp(file.path)
             if stamp != file.stamp:
                 file.stamp, file.due = stamp, True
-                file.identified &= bool(stamp)  # what takes its place may be anything
-        unknown = [
+                file.sound &= bool(stamp)  # what takes its place may be anything
+
+    def _survey(self, *, owed: Collection[_File], last: bool) -> None:
+        """See that files which have changed or are owed verdicts can be opened, and lost none."""
+        chosen = [
             file
             for file in self._files.values()
-            if not file.identified and file.due and file.stamp and not file.resting
+            if (file.stamp != file.surveyed or file in owed) and file.stamp and not file.resting
         ]
-        for file, fault in zip(unknown, files.identify([f.path for f in unknown]), strict=True):
-            file.identified = fault is None
-            # An agent may be in the middle of creating it.
-            if fault and (last_chance or files.is_quiet(file.stamp)):
+        if not chosen:
+            return
+        self.witnesses.recall(file.known_as for file in self._files.values() if file.known_as)
+        asked = {f.path: self.witnesses.ids(f.known_as) if f.known_as else [] for f in chosen}
+        quiet = {file for file in chosen if files.is_quiet(file.stamp)}
+        surveys = files.survey(asked, lock_wait=_LAST_LOCK_WAIT if last else _LOCK_WAIT)
+        for file, (fault, answered) in zip(chosen, surveys, strict=True):
+            file.sound, file.surveyed = False, ()
+            if not fault:
+                fault = self._notice_a_restore(file, answered)
+            if not fault:
+                file.sound, file.surveyed = True, file.stamp if file in quiet else ()
+            elif last or file in quiet or file.source:  # or an agent may be creating it just now
                 file.complain(f"{file.path}: {fault}")
+
+    def _notice_a_restore(self, file: _File, answered: Found) -> str | None:
+        """Return the file's fault, if it has one by now."""
+
+        def look_up(handles: list[str]) -> Found:
+            ((fault, found),) = files.survey({file.path: handles})
+            if fault:
+                raise BridgeError(fault)
+            return found
+
+        try:
+            if file.known_as:
+                self.witnesses.hear(file.known_as, answered, look_up)
+        except BridgeError as error:
+            return str(error)
+        return None
 
     def _discover(self) -> None:
         names = files.listing(self.path)
         pattern = files.name_pattern()
         # A sidecar without its file still tells whose verdicts can no longer be applied.
-        for name in sorted({name.removesuffix(files.SIDECAR) for name in names - self._names}):
-            if (
-                pattern.fullmatch(name)
-                and (path := (self.path / name).resolve()) not in self._files
-            ):
-                file = self._files[path] = _File(path, Mirror(self))
-                if Path(f"{path}{files.SIDECAR}").exists():
-                    with self._attempt(file):
-                        file.source = Sidecar(path).source
+        news = {name.removesuffix(SUFFIX) for name in names - self._names}
+        paths = {(self.path / name).resolve() for name in news if pattern.fullmatch(name)}
+        if new := sorted(paths - self._files.keys()):
+            self._files |= {path: self._meet(path) for path in new}
+            self._follow_renames()
         self._names = names
+
+    def _follow_renames(self) -> None:
+        """A renamed file takes its source along, away from whatever gets its old name."""
+        owners: dict[str | None, _File] = {f.source: f for f in self._files.values() if f.source}
+        for file in self._files.values():
+            if owners.get(file.source, file) is not file:
+                file.source = None
+            if owners.get(file.presumed, file) is not file:
+                file.presumed = None
+
+    def _meet(self, path: Path) -> _File:
+        # Keyed, because the name may be a patient's.
+        presumed = hmac.digest(self._source.encode(), os.fsencode(path.name), "sha256")[:16].hex()
+        file = _File(path, Mirror(self), presumed=presumed)
+        if Path(f"{path}{SUFFIX}").exists():
+            with self._attempt(file):
+                file.source = Sidecar(path).source
+        elif self._names:  # not the first look at the folder, so the file is new
+            self.witnesses.begin(presumed)
+        return file
 
     def _route(self, deliveries: Sequence[Json]) -> dict[_File, list[Json]]:
         """Leave waiting what is for an unknown file: another bridge may go by the same name."""
@@ -172,30 +232,30 @@ class MempillBridge(Bridge):
         by_file: defaultdict[_File, list[Json]] = defaultdict(list)
         for delivery in deliveries:
             file = by_source.get(delivery["source"])
-            if file and not file.resting and (file.identified or not file.stamp):
+            if file and not file.resting:
                 by_file[file].append(delivery)
         return by_file
 
     def _deliver(self, by_file: dict[_File, list[Json]], deadline: float) -> bool:
         """Apply what there is time for, and say whether more is waiting."""
         for file, own in by_file.items():
-            if file.unread:
+            if file.unread or file.resting:
                 continue
-            for start in range(0, len(own), _CHUNK):
+            for chunk in chunks(own, _CHUNK):
                 if time.monotonic() > deadline:
                     return True
                 with self._attempt(file):
-                    self._apply(file, own[start : start + _CHUNK])
+                    self._apply(file, chunk)
                 if file.trouble:
                     break
         return False
 
     def _apply(self, file: _File, deliveries: Sequence[Json]) -> None:
         if not files.stamp(file.path):
-            applying.report(self, deliveries, [applying.failed("missing")] * len(deliveries))
-        elif file.identified:
+            self.report(deliveries, [failed("missing")] * len(deliveries))
+        elif file.sound:
             with self._held(file) as notes:
-                file.due = True
+                file.due, file.surveyed = True, ()
                 # The server's idea of these lines assumed that their verdicts would land.
                 file.mirror.resend(applying.lines_of(deliveries, notes))
                 applying.deliver(self, Engine(file.path), notes, deliveries)
@@ -205,7 +265,7 @@ class MempillBridge(Bridge):
         waiting = [
             file
             for file in self._files.values()
-            if (file.due or file.mirror.behind) and file.identified and not file.resting
+            if (file.due or file.mirror.behind) and file.sound and not file.resting
         ]
         waiting.sort(key=lambda file: (not (file in owed and file.unread), file.visited))
         for file in waiting:
@@ -232,9 +292,11 @@ class MempillBridge(Bridge):
     def _held(self, file: _File) -> Iterator[Notes]:
         # Thousands of files cannot all be held at once: a lock takes a descriptor.
         with exclusive(file.path) if self._is_folder else nullcontext():
-            notes = Notes(file.path)
+            notes = Notes(file.path, file.presumed)
+            if notes.is_new:
+                self.witnesses.begin(notes.source)
             if notes.source != file.source:
-                file.source, file.mirror = notes.source, Mirror(self)
+                file.source, file.mirror, file.surveyed = notes.source, Mirror(self), ()
             yield notes
 
     @contextmanager

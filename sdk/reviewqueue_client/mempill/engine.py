@@ -10,9 +10,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from reviewqueue_client.bridging import Json
 from reviewqueue_client.errors import BridgeError
 from reviewqueue_client.mempill.oracle import HumanOracle
+from reviewqueue_client.protocol import Json
 
 _FIRST_HAND = {"type": "External", "kind": "ExternalFirstHand"}
 _NO_LIMIT = 2**31 - 1

@@ -13,19 +13,23 @@ import re
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
-from reviewqueue_client.errors import BridgeError
+from reviewqueue_client.errors import BridgeError, Unavailable
 from reviewqueue_client.mempill.engine import names_files
-
-SIDECAR = ".reviewqueue"
 
 # A write shows in a file's times before its commit is visible, and a second write within the
 # clock's resolution does not show at all. So a file counts as changed until it is this old.
 QUIET = 2.0
 
 Stamp = tuple[tuple[int, int, int], ...]
+
+
+class Survey(NamedTuple):
+    fault: str | None  # why mempill must not be given the file
+    answered: dict[str, bool]  # for each handle that was asked about, if the file has it
 
 
 def name_pattern() -> re.Pattern[str]:
@@ -59,23 +63,21 @@ def is_quiet(stamp: Stamp) -> bool:
     return all(abs(time.time() - modified / 1e9) > QUIET for modified, _, _ in stamp)
 
 
-def identify(paths: Sequence[Path]) -> list[str | None]:
-    """For each file, say what is wrong with it, or None if it is a mempill database.
+def survey(handles: Mapping[Path, list[str]], *, lock_wait: float | None = None) -> list[Survey]:
+    """Look into files before mempill does. With `lock_wait`, one that stays locked has a fault.
 
-    mempill itself would add its tables to an empty file or to another program's database.
+    mempill would add its tables to an empty file or to another program's database. And 0.4 takes
+    the write lock to open a file, for which it waits 50 s.
     """
-    if not paths:
-        return []
-    script = Path(__file__).with_name("identify.py")
+    script = Path(__file__).with_name("survey.py")
     try:
         answer = subprocess.run(  # noqa: S603
             [sys.executable, "-I", "-S", str(script)],
-            input=json.dumps([path.as_uri() for path in paths]),
+            input=json.dumps([(path.as_uri(), own, lock_wait) for path, own in handles.items()]),
             capture_output=True,
             text=True,
             check=True,
         )
     except (OSError, subprocess.CalledProcessError) as error:
-        raise BridgeError(f"cannot check the engine's files: {error}") from None
-    faults: list[str | None] = json.loads(answer.stdout)
-    return faults
+        raise Unavailable(f"cannot check the engine's files: {error}") from None
+    return [Survey(**each) for each in json.loads(answer.stdout)]

@@ -7,13 +7,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
-from reviewqueue_client.bridging import Bridge, Json
-from reviewqueue_client.errors import Invalid, NotFound
+from reviewqueue_client.bridging import Bridge
+from reviewqueue_client.errors import NotFound
 from reviewqueue_client.mempill import beliefs
 from reviewqueue_client.mempill.engine import Engine, Line, Row
 from reviewqueue_client.mempill.notes import Note, Notes
 from reviewqueue_client.mempill.outcomes import Ledger
-from reviewqueue_client.protocol import encode, locate
+from reviewqueue_client.protocol import Json, encode, locate
 
 logger = logging.getLogger("reviewqueue_client")
 
@@ -196,12 +196,6 @@ class Mirror:
 
     def _send(self, groups: Sequence[list[Json]]) -> dict[str, Json]:
         """Post lines, and give the result for each handle."""
-        try:
-            results = self.bridge.post_groups("/adjudications/batch", groups)
-        except Invalid as error:
-            # A whole request was refused, perhaps by a proxy with a lower limit than the server's.
-            if half := len(groups) // 2:
-                return self._send(groups[:half]) | self._send(groups[half:])
-            results = [{"status": None, "error": error.body}] * len(groups[0])
+        results = self.bridge.post_groups("/adjudications/batch", groups)
         handles = (row["handle_id"] for group in groups for row in group)
         return dict(zip(handles, results, strict=True))

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from reviewqueue_client.bridging import Json, Sidecar
 from reviewqueue_client.mempill.engine import Line, Row
+from reviewqueue_client.protocol import Json
+from reviewqueue_client.sidecar import Sidecar
 
 
 @dataclass(frozen=True)
@@ -22,9 +23,9 @@ class Note:
 class Notes:
     """The notes of one file, by handle. Use them only while holding that file's lock."""
 
-    def __init__(self, path: Path) -> None:
-        self._sidecar = Sidecar(path)
-        self.source = self._sidecar.source
+    def __init__(self, path: Path, source_if_new: str | None) -> None:
+        self._sidecar = Sidecar(path, source_if_new)
+        self.source, self.is_new = self._sidecar.source, self._sidecar.is_new
         self.by_handle = {handle: _load(note) for handle, note in self._sidecar.read().items()}
 
     def keep(self, notes: Iterable[Note]) -> None:

@@ -7,8 +7,8 @@ the two leaves an answered row listed for ever.
 from collections import defaultdict
 from collections.abc import Iterable
 
-from reviewqueue_client.bridging import Json
 from reviewqueue_client.mempill.engine import Engine, Row
+from reviewqueue_client.protocol import Json
 
 OF_VERDICT = {"Affirm": "affirmed", "Deny": "denied", "Unknown": "abstained"}
 

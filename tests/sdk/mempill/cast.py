@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 
 import mempill
 import pytest
@@ -32,9 +33,9 @@ class Agent:
     def close(self):
         del self.engine
 
-    def learn(self, subject, *values, start=None, end=None):
+    def learn(self, subject, *values, start=None, end=None, sure=0.9):
         """Ingest each value, dated by year or instant if at all. Return the last receipt."""
-        sure = 0.9 if start else 0.0
+        sure = sure if start else 0.0
         years = {"start": start and _new_year(start), "end": end and _new_year(end)}
         for value in values:
             receipt = self.engine.ingest_claim(
@@ -89,6 +90,16 @@ class Agent:
         copy, backup = "connect(argv[1]).backup(connect(argv[2]))", f"{self.path}.backup"
         _with_sqlite(copy, self.path, backup)
         return lambda: _with_sqlite(copy, backup, self.path)
+
+    @contextmanager
+    def locked(self):
+        """Have another process hold the write lock."""
+        hold = "db = sqlite3.connect(sys.argv[1]); db.execute('BEGIN IMMEDIATE')"
+        code = f"import sqlite3, sys; {hold}; print(flush=True); sys.stdin.read()"
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        with subprocess.Popen([sys.executable, "-S", "-c", code, self.path], **pipes) as holder:
+            holder.stdout.readline()
+            yield
 
     def _line(self, subject):
         return {"agent_id": self.id, "subject": subject, "predicate": "is"}

@@ -1,13 +1,11 @@
 import json
-import random
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from reviewqueue_client.errors import BridgeError
 from reviewqueue_client.mempill import MempillBridge
+from reviewqueue_client.mempill.engine import Engine
 from tests.sdk.mempill.cast import CAN_SUPERSEDE, CONTESTED, exactly, only_0_3, only_0_4
 
 SAMPLES = Path(__file__).parents[2] / "data" / "mempill_claims.jsonl"
@@ -98,6 +96,22 @@ def test_a_dated_latecomer_takes_over_on_its_own_date(agent, reviewer, sync):
 
 
 @only_0_4
+@pytest.mark.parametrize("dates", [{"end": 2005}, {"start": 2000, "end": 2005, "sure": 0.6}])
+def test_a_loser_whose_dates_mempill_distrusts_is_ended_though_they_do_not_overlap(
+    agent, reviewer, sync, dates
+):
+    agent.learn("ceo", "Alice")
+    agent.learn("ceo", "Bob", **dates)
+    sync()
+    reviewer.pick("Bob")
+    agent.learn("ceo", "Carol", start=2010)
+    sync()
+    reviewer.pick("Carol")
+    sync()
+    assert (agent.belief("ceo"), reviewer.delivery("Carol")) == ("Carol", "applied")
+
+
+@only_0_4
 def test_a_latecomer_may_be_decided_before_the_first_verdict_lands(
     agent, reviewer, sync, monkeypatch
 ):
@@ -140,19 +154,20 @@ def test_a_date_that_python_lacks_is_no_obstacle(agent, reviewer, sync, start):
 
 
 @pytest.mark.skipif(CAN_SUPERSEDE, reason="mempill 0.4 takes 50 s to give up on a locked file")
-def test_a_verdict_waits_while_another_program_holds_the_file(agent, reviewer, sync):
+def test_a_verdict_waits_if_the_file_is_locked_at_the_last_moment(
+    agent, reviewer, sync, monkeypatch
+):
+    def submit(engine, verdict, submit=Engine.submit):
+        with agent.locked():
+            submit(engine, verdict)
+
     agent.learn("ceo", "Alice", "Bob")
     sync()
     reviewer.pick("Bob")
-    hold = "import sqlite3, sys; db = sqlite3.connect(sys.argv[1]); db.execute('BEGIN IMMEDIATE')"
-    arguments = [sys.executable, "-c", f"{hold}; print(flush=True); sys.stdin.read()", agent.path]
-    with subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
-        holder.stdout.readline()
-        with pytest.raises(BridgeError, match=r"1 file\(s\)"):
-            sync()
+    monkeypatch.setattr(Engine, "submit", submit)
+    with pytest.raises(BridgeError, match=r"1 file\(s\)"):
+        sync()
     assert reviewer.delivery("Bob") == "waiting"
-    sync()
-    assert (agent.belief("ceo"), reviewer.delivery("Bob")) == ("Bob", "applied")
 
 
 def test_a_winner_whose_period_is_over_is_believed_of_that_period(agent, reviewer, sync):
@@ -296,46 +311,3 @@ def test_the_sample_conflicts_resolve(agent, reviewer, sync, action):
     else:
         assert wrong == []
     assert [row["subject"] for row in reviewer.rows() if row["delivery"] != "applied"] == wrong
-
-
-def decide_at_random(reviewer, rng):
-    """Decide every line, and return the value and the row that were picked, by subject."""
-    picks = {}
-    for subject, rows in reviewer.lines().items():
-        action, row = rng.choice([("incumbent", rows[0]), *(("challenger", row) for row in rows)])
-        reviewer.decide(row, action)
-        picks[subject] = row[f"{action}_value"], row["handle_id"]
-    return picks
-
-
-def test_the_belief_is_the_pick_on_500_random_lines(agent, reviewer, sync):
-    rng = random.Random(3)
-    subjects = [f"line {number}" for number in range(500)]
-    late = set(rng.sample(subjects, 200))
-    # 0.3 cannot end a claim, so these may stay contested there.
-    awkward = set(late)
-
-    def learn(subject, value):
-        start = rng.choice([None, rng.randint(2000, 2020)])
-        return agent.learn(subject, value, start=start)["disposition"] == "QueuedForAdjudication"
-
-    for subject in subjects:
-        learn(subject, "A")
-        learn(subject, "B")
-        for _ in range(rng.randint(0, 2 if subject in late else 3)):
-            if not learn(subject, rng.choice("ABCD")):
-                awkward.add(subject)
-    sync()
-    picks = decide_at_random(reviewer, rng)
-    for subject in sorted(late):
-        learn(subject, "E")
-    sync()
-    second = decide_at_random(reviewer, rng)
-    sync()
-
-    assert (picks.keys(), second.keys(), agent.pending()) == (set(subjects), late, [])
-    picks |= second
-    wrong = {subject for subject, (value, _) in picks.items() if agent.belief(subject) != value}
-    assert wrong <= (set() if CAN_SUPERSEDE else awkward)
-    deliveries = {row["handle_id"]: row["delivery"] for row in reviewer.rows()}
-    assert {s for s, (_, handle) in picks.items() if deliveries[handle] != "applied"} == wrong

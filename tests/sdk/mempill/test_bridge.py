@@ -49,15 +49,13 @@ def test_an_expired_line_is_left_contested(site, agent):
     assert (agent.belief("ceo"), agent.pending()) == (CONTESTED, [])
 
 
-def test_a_server_that_is_down_is_waited_out(own_site, agent, caplog, monkeypatch):
-    monkeypatch.setattr("reviewqueue_client.bridging.PATIENCE", 0.1)
-    tenant = own_site.tenant(undo=0)
-    reviewer = Reviewer(own_site.url, tenant.token("read", "decide"))
-    with reviewer.api, MempillBridge(agent.path, url=own_site.url, token=tenant.token("submit")):
-        own_site.kill()
+def test_a_server_that_is_down_is_waited_out(proxy, token, agent, reviewer, caplog, monkeypatch):
+    monkeypatch.setattr("reviewqueue_client.bridging.PATIENCE", 0)
+    proxy.before = lambda request: (503, {})
+    with MempillBridge(agent.path, url=proxy.url, token=token):
         agent.learn("ceo", "Alice", "Bob")
         eventually(lambda: "is not answering" in caplog.text)
-        own_site.start()
+        proxy.before = lambda request: None
         eventually(reviewer.lines)
         reviewer.pick("Bob")
         eventually(lambda: agent.belief("ceo") == "Bob")
@@ -160,6 +158,23 @@ def test_a_broken_file_blocks_no_other(tmp_path, reviewer, sync, caplog):
         sync(tmp_path)
     assert reviewer.row("sulfa")["status"] == "pending"
     assert "agent_ann.db: file is not a database" in caplog.text
+
+
+def test_a_locked_file_keeps_its_verdict_waiting_and_blocks_no_other(
+    tmp_path, agent, reviewer, sync, caplog
+):
+    agent.learn("ceo", "Alice", "Bob")
+    patient(tmp_path, "zoe", "latex", "sulfa")
+    sync(tmp_path)
+    reviewer.pick("Bob")
+    reviewer.pick("sulfa")
+    with agent.locked(), pytest.raises(BridgeError, match=r"1 file\(s\)"):
+        sync(tmp_path)
+    # Had mempill been given the file, its own message would be here, 50 s later.
+    assert f"{agent.path}: database is locked" in caplog.text
+    assert (reviewer.delivery("Bob"), reviewer.delivery("sulfa")) == ("waiting", "applied")
+    sync(tmp_path)
+    assert (agent.belief("ceo"), reviewer.delivery("Bob")) == ("Bob", "applied")
 
 
 def test_a_verdict_for_a_deleted_file_fails_and_creates_nothing(tmp_path, reviewer, sync):

@@ -1,8 +1,8 @@
 import pytest
 
-from reviewqueue_client.bridging import Sidecar
 from reviewqueue_client.errors import BridgeError
 from reviewqueue_client.mempill import MempillBridge, mirroring
+from reviewqueue_client.sidecar import Sidecar
 from tests.sdk.mempill.cast import CONTESTED, eventually
 
 

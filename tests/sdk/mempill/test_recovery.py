@@ -6,10 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from reviewqueue_client.bridging import Bridge, Sidecar
+from reviewqueue_client.bridging import Bridge
 from reviewqueue_client.mempill import MempillBridge
 from reviewqueue_client.mempill.engine import Engine
+from reviewqueue_client.sidecar import Sidecar
 from tests.sdk import victim
+from tests.sdk.effort import effort
 from tests.sdk.mempill.cast import CAN_SUPERSEDE, CONTESTED, Agent, eventually
 
 
@@ -21,11 +23,12 @@ def test_a_bridge_may_die_after_any_write(tmp_path, reviewer, sync, monkeypatch)
     countdown = 0
 
     def mortal(write):
-        def wrapper(*args, **kwargs):
+        def wrapper(owner, *args, **kwargs):
             nonlocal countdown
-            result = write(*args, **kwargs)
-            countdown -= result != []  # a post of nothing is no write
-            if countdown == 0 and result != []:
+            result = write(owner, *args, **kwargs)
+            wrote = result != [] and any([*args, *kwargs.values()])  # some calls have nothing to do
+            countdown -= wrote
+            if countdown == 0 and wrote:
                 raise Killed
             return result
 
@@ -60,7 +63,7 @@ def test_a_bridge_may_die_after_any_write(tmp_path, reviewer, sync, monkeypatch)
     assert step > 10
 
 
-def test_50_kills_beside_a_live_producer_apply_each_verdict_once(
+def test_kills_beside_a_live_producer_apply_each_verdict_once(
     tmp_path, site, token, agent, reviewer, sync
 ):
     rng = random.Random(5)
@@ -97,7 +100,7 @@ def test_50_kills_beside_a_live_producer_apply_each_verdict_once(
             time.sleep(rng.expovariate(1 / 0.08))
 
     with ThreadPoolExecutor(1) as pool:
-        for _ in range(50):
+        for _ in range(effort(quick=10, full=50)):
             kill_one_at_work(pool)
     for line in produced:
         line.result()

@@ -2,9 +2,8 @@ import re
 
 import pytest
 
-from reviewqueue_client import bridging
-from reviewqueue_client.bridging import Sidecar, batches, exclusive
 from reviewqueue_client.errors import BridgeError
+from reviewqueue_client.sidecar import Sidecar, exclusive
 
 
 def test_a_file_has_one_bridge_at_a_time_under_any_of_its_names(tmp_path):
@@ -34,17 +33,3 @@ def test_a_damaged_sidecar_is_named(tmp_path):
     (tmp_path / "review.db.reviewqueue").write_text("not a database, by a long way")
     with pytest.raises(BridgeError, match=r"review\.db\.reviewqueue"):
         Sidecar(tmp_path / "review.db")
-
-
-@pytest.mark.parametrize(
-    ("groups", "sizes"),
-    [([], []), ([1] * 1001, [1000, 1]), ([999, 2, 1], [999, 3]), ([1, 1500], [1, 1000, 500])],
-)
-def test_a_group_shares_a_batch_unless_it_fits_none(groups, sizes):
-    assert [len(batch) for batch in batches([{}] * size for size in groups)] == sizes
-
-
-def test_batches_are_limited_in_bytes_too(monkeypatch):
-    monkeypatch.setattr(bridging, "BATCH_BYTES", 250)
-    items = [{"text": "é" * 50, "n": number} for number in range(5)]
-    assert list(batches([item] for item in items)) == [items[:2], items[2:4], items[4:]]
