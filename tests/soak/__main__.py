@@ -3,6 +3,7 @@
 import pickle
 import secrets
 import shutil
+import signal
 import sys
 import time
 from argparse import ArgumentParser
@@ -31,10 +32,13 @@ def main():
     if options.kills < 1:
         parser.error("--kills must be at least 1")
     databases = ["sqlite", "postgres"] if options.database == "both" else [options.database]
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped
     try:
         passed = [run(database, options) for database in databases]
     except (pytest.skip.Exception, pytest.fail.Exception) as missing:
         sys.exit(f"This run {missing}.")
+    except KeyboardInterrupt:
+        sys.exit(130)
     sys.exit(0 if all(passed) else 1)
 
 

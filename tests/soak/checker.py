@@ -186,8 +186,14 @@ def no_errors(journal, state):
             yield "no answer is a server error", call.status < 500, call
         if call.act in {"submit", "poll", "list", "read", "feed", "look", "browse", "skip", "undo"}:
             yield "a request that nothing can overtake succeeds", call.ok, call
+    contested = set()
     for name, item in state.items.items():
         yield "the queue empties", item.status != "pending", name
+        if item.delivery:  # or a bridge could keep the seventh guarantee by failing everything
+            excused = item.delivery != "failed" or item.subject in contested
+            yield "a verdict fails only on a line that was left contested", excused, name
+        if "Unknown" in item.verdicts.values():
+            contested.add(item.subject)
 
 
 GUARANTEES = {

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from io import StringIO
+from math import inf
 
 from django.core.management import CommandError, call_command
 from django.db import IntegrityError, connection, transaction
@@ -38,7 +39,7 @@ def snapshot():
             item.tenant.slug,
             item.status,
             histories[item.pk],
-            deadline=item.expires_at.timestamp(),
+            deadline=item.expires_at.timestamp() if item.expires_at else inf,
             text=item.case.candidate_text if hasattr(item, "case") else "",
             subject=item.line.subject if hasattr(item, "line") else "",
             verdicts=verdicts[item.pk],

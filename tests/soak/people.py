@@ -16,7 +16,7 @@ ON_A_PAGE = {
     "version": r'name="version" value="(\d+)"',
     "text": r'class="card candidate".*?<div class="text">(.*?)</div>',
     "editable": r'name="(edit)"',
-    "vote": r'name="vote" value="(\d+)"',
+    "vote": r'name="vote" value="(\d+)">Undo',  # not a counted vote on the next item
     "undone": r"(Undone)\.",
 }
 

@@ -33,8 +33,7 @@ class Producer(Program):
             context={"prompt": plant(self.tenant, "held")},
             metadata={"customer": plant(self.tenant, "metadata")},
         )
-        if self.chance(0.25):
-            case["ttl_seconds"] = self.random.uniform(0.05, 1.5)
+        case["ttl_seconds"] = self.random.uniform(0.05, 1.5) if self.chance(0.25) else 3600
         if self.post("submit", "/cases", case_id, case).ok:
             self.open.append(case_id)
 

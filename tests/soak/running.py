@@ -17,13 +17,11 @@ from tests.soak.network import Gateway, Hook, Lossy
 from tests.soak.people import UNDO_WINDOW, Auditor, Neighbour, Reviewer
 from tests.soak.programs import Decider, Follower, Producer
 
-POLICIES = {
-    PLAIN: {"ttl": 10},
-    QUORUM: {"ttl": 60, "approvals": {"low": 2, "medium": 2, "high": 2}},
-}
+POLICIES = {PLAIN: {"ttl": 10}, QUORUM: {"approvals": {"low": 2, "medium": 2, "high": 2}}}
 # Work is counted, not timed, so that a slow machine does as much and can still restart a node.
 CALLS_BETWEEN_KILLS = 20, 100
 CALLS_AFTER_A_KILL = 30
+CALLS_BEFORE_GIVING_UP = 5000
 
 
 def soak(folder, database, *, kills, seed, with_lock=True):
@@ -112,19 +110,26 @@ class Run:
         return self._evidence()
 
     def _wait(self, condition, every=0.05):
-        """Returns whether it came true in time. A client or a process that fails ends the run."""
+        """Returns whether it came true. A client or a process that fails ends the run."""
+        journal = self.world.journal
+        began = answers = len(journal)
         deadline = time.monotonic() + PATIENCE
         while True:
             met = condition()
-            for each in self.working:
-                if each.done():
-                    each.result()
-            for bridge in self.bridges:
-                bridge.check_alive()
-            assert all(node.process.poll() is None for node in self.nodes), "a server ended"
+            if answers < len(journal) < began + CALLS_BEFORE_GIVING_UP:
+                answers, deadline = len(journal), time.monotonic() + PATIENCE
+            self._check_all_alive()
             if met or time.monotonic() > deadline:
                 return met
             time.sleep(every)
+
+    def _check_all_alive(self):
+        for each in self.working:
+            if each.done():
+                each.result()
+        for bridge in self.bridges:
+            bridge.check_alive()
+        assert all(node.process.poll() is None for node in self.nodes), "a server ended by itself"
 
     def _snapshot(self):
         state = self.site.inside("snapshot")

@@ -78,6 +78,9 @@ FAULTS = {
     checker.no_errors: {
         "no answer is a server error": lambda s: s.change("rival", status=500),
         "a request that nothing can overtake succeeds": lambda s: s.change("audit", status=404),
+        "a verdict fails only on a line that was left contested": lambda s: s.item(
+            "line", delivery="failed"
+        ),
         "the queue empties": lambda s: s.item("paid", status="pending"),
     },
 }
