@@ -55,12 +55,12 @@ class _Batch:
     def items(self) -> QuerySet[Item]:
         return self.tenant.items.filter(pk__range=(self.first, self.last))
 
-    def joined_to(self, relation: str) -> QuerySet[Item]:
+    def joined_to(self, relation: str) -> QuerySet[Any]:
         """Unless the join repeats the range, PostgreSQL reads the other table whole, each batch."""
         inside = Q((f"{relation}__item__gte", self.first), (f"{relation}__item__lte", self.last))
         return self.items.alias(joined=FilteredRelation(relation, condition=inside))
 
-    def related(self, relation: str) -> QuerySet[Item]:
+    def related(self, relation: str) -> QuerySet[Any]:
         """As `joined_to`, without the items that have no such row."""
         return self.joined_to(relation).filter(joined__pk__isnull=False)
 
