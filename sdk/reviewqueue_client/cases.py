@@ -29,6 +29,7 @@ from reviewqueue_client.records import (
 )
 
 _SHORTEST_POLL = 0.05
+_OUTAGE_PAUSE = 1.0
 _LONGEST_ID = 200
 
 
@@ -232,7 +233,7 @@ class Cases:
                 # A person may take days, and the server may restart meanwhile.
                 if not deadline.remaining:
                     raise
-                yield min(1.0, deadline.remaining)
+                yield min(_OUTAGE_PAUSE, deadline.remaining)
                 continue
             if reply.data["status"] != "pending" or not deadline.remaining:
                 return self._case(reply.data)

@@ -1,5 +1,4 @@
 import asyncio
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -165,19 +164,12 @@ def test_a_pause_that_outlasts_the_time_out_withdraws_the_case(producer, reviewe
     assert (outcome.text, outcome.status) == (None, "withdrawn")
 
 
-def test_a_review_outlasts_a_server_that_is_killed_and_restarted(own_site, background):
-    token = own_site.tenant().token("submit", "decide")
-    with (
-        HumanReviewQueue(own_site.url, token, patience=0) as impatient,
-        HumanReviewQueue(own_site.url, token) as reviewer,
-    ):
+def test_a_review_outlasts_an_outage_longer_than_its_patience(proxy, tenant, reviewer, background):
+    proxy.drops = lambda request: request.method == "GET" and len(proxy.dropped) < 2
+    with HumanReviewQueue(proxy.url, tenant.token("submit"), patience=0) as impatient:
         waiting = background(impatient.review, **CASE, timeout=60)
-        first_pending(reviewer)
-        time.sleep(0.2)
-        own_site.kill()
-        own_site.start()
         decide(reviewer, "approve")
-        assert waiting.result().text == TEXT
+        assert (waiting.result().text, len(proxy.dropped)) == (TEXT, 2)
 
 
 def test_a_time_out_that_cannot_withdraw_raises(proxy, tenant):

@@ -113,19 +113,19 @@ class MempillBridge(Bridge):
             raise BridgeError(f"left out {broken} file(s) and {refused} conflict(s): see the log")
 
     def sync(self, *, wait: int) -> None:
+        turn = _TURN if wait else math.inf
         deliveries = self.deliveries(wait=0 if self._busy else wait)
         self._scan()
         by_file = self._route(deliveries)
+        self._survey(owed=by_file, last=not wait)
         unread = [file for file in by_file if file.unread]
-        self._take_turns(by_file, last=not wait)
+        self._take_turns(by_file, turn)
         if not all(file.unread for file in unread):
-            self._take_turns(self._route(self.deliveries()), last=not wait)
+            self._take_turns(self._route(self.deliveries()), turn)
         if deliveries and not self._busy and not any(file.sound for file in by_file):
             self.stopping.wait(wait)  # they will end the next long poll at once, too
 
-    def _take_turns(self, by_file: dict[_File, list[Json]], *, last: bool) -> None:
-        turn = math.inf if last else _TURN
-        self._survey(owed=by_file, last=last)
+    def _take_turns(self, by_file: dict[_File, list[Json]], turn: float) -> None:
         # Verdicts go first, so that a latecomer is shown against the belief that they leave.
         self._busy = self._deliver(by_file, time.monotonic() + turn)
         self._busy |= self._mirror(time.monotonic() + turn, owed=by_file)

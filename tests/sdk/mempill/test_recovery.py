@@ -43,7 +43,7 @@ def test_a_bridge_may_die_after_any_write(tmp_path, reviewer, sync, monkeypatch)
             return sync(path)
         return sync(path)
 
-    for step in itertools.count(1):
+    for lives, step in enumerate(itertools.count(1, effort(quick=3, full=1)), 1):
         countdown = step
         agent = Agent(tmp_path, f"a{step}")
         agent.learn("ceo", "Alice", "Bob", f"Carol {step}")
@@ -56,7 +56,7 @@ def test_a_bridge_may_die_after_any_write(tmp_path, reviewer, sync, monkeypatch)
         sync_until_done(agent.path)
 
         assert agent.belief("ceo") == (f"Dan {step}" if CAN_SUPERSEDE else f"Carol {step}")
-        assert [row["delivery"] for row in reviewer.rows()] == ["applied"] * 3 * step
+        assert [row["delivery"] for row in reviewer.rows()] == ["applied"] * 3 * lives
         assert Sidecar(agent.path).read() == {}
         if countdown > 0:
             break
