@@ -110,7 +110,7 @@ class Onlooker(Person):
     def step(self):
         recent = self.world.journal[-300:]
         votes = [call for call in recent if call.act == "vote" and call.tenant != self.tenant]
-        if votes:
+        if votes and not self.world.closing.is_set():
             vote = self.random.choice(votes)
             word = min(planted_in(vote.meant.get("text") or vote.meant["sides"][0]))
             act, path = self.random.choice(self.pages(vote, word))

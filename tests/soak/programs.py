@@ -12,7 +12,7 @@ class Producer(Program):
     """Has the default token. Keeps a few cases open, and is impatient with them."""
 
     role = "producer"
-    OPEN = 5
+    OPEN = 3
 
     def __init__(self, *args):
         super().__init__(*args)
@@ -36,14 +36,18 @@ class Producer(Program):
         case["ttl_seconds"] = self.random.uniform(0.05, 1.5) if self.chance(0.25) else 3600
         if self.post("submit", "/cases", case_id, case).ok:
             self.open.append(case_id)
+            if self.chance(0.2):
+                self.overreach(case_id)
 
     def tend(self, case_id):
         told = self.get("poll", f"/cases/{case_id}", case_id, wait=0.1)
         status = told.answer.get("status")
         release, withdraw = partial(self.release, case_id), partial(self.withdraw, case_id)
         if status == "pending":
-            if self.chance(0.25):
-                self.random.choice([withdraw, release, partial(self.overreach, case_id)])()
+            if self.world.closing.is_set():
+                withdraw()
+            elif self.chance(0.2):
+                self.random.choice([withdraw, release])()
         elif status == "approved":
             race(release, release, self.random.choice([withdraw, release, release]))
         else:
