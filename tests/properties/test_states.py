@@ -32,6 +32,8 @@ OUTCOMES |= {"withdraw": "withdrawn"}
 
 people = st.sampled_from(["ana", "ben"])
 picks = st.integers(0, 5)
+A_VOTE = {"which": picks, "who": people, "pick": picks}
+A_VOTE |= {"edits": st.booleans(), "at_once": st.booleans()}
 
 
 @dataclass
@@ -84,13 +86,14 @@ def attempt(allowed, function, *args, **kwargs):
 class Queue(RuleBasedStateMachine):
     tenant = None
 
-    @initialize(approvals=st.sampled_from([1, 2]))
-    def start(self, approvals):
+    @initialize(approvals=st.sampled_from([1, 2]), first=st.fixed_dictionaries(A_VOTE))
+    def start(self, approvals, first):
         self.tenant = build.tenant(build.unique("t"), undo=3600, approvals={"medium": approvals})
         self.members = {name: build.member(self.tenant, name, "manager") for name in ("ana", "ben")}
         self.approvals, self.all, self.cast = approvals, [], []
         self.challenge("ceo")
         self.submit()
+        self.vote(**first)  # every run has one, whichever rules hypothesis leaves out
 
     def recent(self, pick):
         """Mostly the same few, or no item would get far."""
@@ -115,7 +118,7 @@ class Queue(RuleBasedStateMachine):
         it.late = False  # the new row has no deadline, and the line waits for its latest
         it.forget_votes()
 
-    @rule(which=picks, who=people, pick=picks, edits=st.booleans(), at_once=st.booleans())
+    @rule(**A_VOTE)
     def vote(self, which, who, pick, edits, at_once):
         it = self.recent(which)
         action, winner = it.choose(pick)
@@ -213,6 +216,14 @@ class Queue(RuleBasedStateMachine):
         assert [(status, held, bool(erased)) for status, held, erased in found] == [
             (it.status, bool(it.undoable), it.erased) for it in self.all
         ]
+
+    @invariant()
+    def what_is_held_or_late_cannot_be_decided(self):
+        for it in self.all:
+            if it.status == "pending" and not it.is_open:
+                action, winner = it.choose(1)
+                choice = Choice(Action(action), None, winner)
+                attempt(False, voting.cast, self.members["ben"], it.item.pk, choice)
 
     def teardown(self):
         if self.tenant is None:
