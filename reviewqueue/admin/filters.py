@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from django import forms
 from django.core.exceptions import ValidationError
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.http import QueryDict
 
 from reviewqueue.admin.selections import Position, Selection
@@ -58,7 +58,7 @@ class Filters(PeriodForm):
         rows = rows.filter(self.period.covering(self.time), **wanted)
         values = [value for value, _ in self.choices if data[self.split] in {"", value}]
         if not data["q"]:
-            return Selection(rows, self.time, tenants, [Q((self.split, each)) for each in values])
+            return Selection(rows, self.time, tenants, (self.split, values))
         found = {f"{self.item}__in": _items_named(data["q"], tenants), f"{self.split}__in": values}
         return Selection(rows.filter(**found), self.time, tenants, None)
 

@@ -29,13 +29,21 @@ _STARTS = {
 def first(rows: QuerySet[M], ranges: Ranges, size: int) -> QuerySet[M]:
     """The first `size` of these ordered rows that lie in any of the ranges."""
     if prod(map(len, ranges.values())) > MANY:
-        # Only a range whose own first row is among the first can have any there.
-        heads = _starts(rows, ranges, 1).values(*ranges)[:size]
-        ranges = {name: {head[name] for head in heads} for name in ranges}
+        rows, ranges = _narrowed(rows, ranges, size)
     starts = _starts(rows, ranges, size)
     if all(len(values) == 1 for values in ranges.values()):
         return starts[:size]
     return _only(rows, starts.values("pk")[:size])
+
+
+def _narrowed(rows: QuerySet[M], ranges: Ranges, size: int) -> tuple[QuerySet[M], Ranges]:
+    """The ranges' own first rows could fill the page, so nothing behind those can be on it."""
+    order = str(rows.query.order_by[0])
+    column, up_to = order.lstrip("-"), "gte" if order.startswith("-") else "lte"
+    heads = list(_starts(rows, ranges, 1).values(column, *ranges)[:size])
+    if len(heads) == size:
+        rows = rows.filter(**{f"{column}__{up_to}": heads[-1][column]})
+    return rows, {name: {head[name] for head in heads} for name in ranges}
 
 
 def _starts(rows: QuerySet[M], ranges: Ranges, size: int) -> QuerySet[M]:
