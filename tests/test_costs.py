@@ -59,7 +59,6 @@ def grow(tenant, count):
     with locked(tenant.pk):
         settle(tenant, [Step(item, Action.REJECT, build.PROGRAM) for item in items[::2]])
         settle(tenant, [Step(item, Action.INCUMBENT, build.PROGRAM) for item in lines[::2]])
-    tenant.items.filter(delivery="waiting", bridge=None).update(delivery="applied")
     while searching.catch_up():
         pass
     return items[1::2]

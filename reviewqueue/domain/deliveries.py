@@ -11,6 +11,7 @@ from reviewqueue.domain.locking import current
 from reviewqueue.domain.refusals import Forbidden, WrongState
 from reviewqueue.models import (
     Adjudication,
+    Bridge,
     Delivery,
     DeliveryFailure,
     EventType,
@@ -27,9 +28,10 @@ PROVENANCE = {"type": "External", "kind": "ExternalFirstHand"}
 
 def waiting(tenants: Iterable[Tenant], producer: str, bridge: str) -> ItemQuerySet:
     owed = Item.objects.filter(producer=producer, delivery=Delivery.WAITING, tenant__in=tenants)
+    named = Bridge.objects.filter(tenant__in=tenants, producer=producer, name=bridge)
+    owed = owed.filter(bridge__in=named) if bridge else owed.filter(bridge=None)
     # Found first and ordered afterwards: given an order, SQLite reads the whole history in it.
-    items = Item.objects.filter(pk__in=owed.values("pk"), tenant__paused=False)
-    return items.filter(bridge__name=bridge) if bridge else items.filter(bridge=None)
+    return Item.objects.filter(pk__in=owed.values("pk"), tenant__paused=False)
 
 
 def applied(tenants: Iterable[Tenant], producer: str, source: str) -> ItemQuerySet:
