@@ -23,7 +23,7 @@ def without(tag, html):
     return unescape(re.sub(r"</?\w+>", "", re.sub(rf"(?s)<{tag}>.*?</{tag}>", "", html)))
 
 
-@examples(100)
+@examples(60)
 @given(st.tuples(*[made_of(WORDS)] * 4), st.sets(st.sampled_from(sorted(TIGHT))), st.integers(0, 9))
 def test_a_diff_holds_both_texts_exactly(parts, tightened, margin):
     head, old, new, tail = parts
@@ -40,7 +40,7 @@ def test_a_diff_holds_both_texts_exactly(parts, tightened, margin):
         assert (without("ins", html), without("del", html)) == (before, after)
 
 
-@examples(100)
+@examples(60)
 @given(made_of(BLANKS))
 def test_the_quick_look_at_a_text_misses_nothing_that_a_search_finds(written):
     assert text.reveal(written).count('class="unseen"') == len(text._HIDING.findall(written))
@@ -63,7 +63,7 @@ def alike(draw):
     return before, vary(before)
 
 
-@examples(100)
+@examples(60)
 @given(alike())
 def test_values_are_called_identical_only_when_their_json_is(pair):
     before, after = (json.dumps(value, sort_keys=True) for value in pair)

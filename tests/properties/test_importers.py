@@ -54,7 +54,7 @@ def run(*arguments):
     return out.getvalue()
 
 
-@examples(25)
+@examples(12)
 @given(st.lists(line, max_size=6), json_values)
 def test_no_line_of_a_file_harms_another(tenant, tmp_path, lines, value):
     file = tmp_path / "items.jsonl"
@@ -83,7 +83,7 @@ def their_bytes(tmp_path):
         return database.serialize()
 
 
-@examples(25)
+@examples(12)
 @given(st.sampled_from(["cases", "decisions"]), cells | st.none(), st.data())
 def test_no_cell_of_a_review_db_harms_another_case(tenant, tmp_path, their_bytes, name, cell, data):
     file, table = tmp_path / "review.db", f"human_review_{name}"

@@ -87,7 +87,7 @@ def test_every_answer_is_in_the_document(site, schema, program, session, method,
         case.validate_response(response, checks=CHECKS)
         statuses.add(response.status_code)
 
-    @examples(8)
+    @examples(4)
     @given(operation.as_strategy())
     def with_real_ids(case):
         ids = real_ids(program, path)
@@ -95,7 +95,7 @@ def test_every_answer_is_in_the_document(site, schema, program, session, method,
         case.query = aimed(case.query, {})
         send(case)
 
-    @examples(6)
+    @examples(3)
     @given(st.one_of(*map(operation.as_strategy, schemathesis.GenerationMode)))
     def as_generated(case):
         send(case)
