@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from itertools import count
 from tempfile import TemporaryDirectory
 from typing import Any
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urlsplit
 
 from benchmarks import measuring
 from benchmarks.measuring import BATCH, Http
@@ -31,9 +31,14 @@ def case(number: int, **fields: Any) -> dict[str, Any]:
     return {"candidate_text": measuring.text(number), "evidence_refs": ["kb://policy"], **fields}
 
 
+def path_of(created: dict[str, Any]) -> str:
+    return urlsplit(created["url"]).path
+
+
 class Program(Http):
-    def __init__(self, tenant: SiteTenant, *scopes: str) -> None:
-        super().__init__(tenant.site.port, {"Authorization": f"Bearer {tenant.token(*scopes)}"})
+    def __init__(self, tenant: SiteTenant, *scopes: str, name: str = "default") -> None:
+        token = tenant.token(*scopes, name=name)
+        super().__init__(tenant.site.port, {"Authorization": f"Bearer {token}"})
         self.numbers = count(10**7)
 
     def enqueue(self, **fields: Any) -> Any:

@@ -19,6 +19,7 @@ BATCH = 500
 PAGE = 50
 REVIEWERS = 8
 PHASE_SECONDS = 20
+IDLE_SECONDS = 10
 NEEDLE = "zanzibar"  # in one text of a hundred
 WORDS = (  # noqa: SIM905
     "model answer claims invoice customer refund policy contract total shipped "
@@ -50,12 +51,15 @@ class Http:
 
     def __init__(self, port: int, headers: dict[str, str]) -> None:
         self.connection = http.client.HTTPConnection(HOST, port, timeout=900)
-        self.headers = headers
+        self.headers, self.used = headers, time.monotonic()
 
     def open(
         self, path: str, body: str | bytes | None = None, **headers: str
     ) -> http.client.HTTPResponse:
         headers = {"Content-Type": "application/json"} | self.headers | headers
+        if time.monotonic() - self.used > IDLE_SECONDS:
+            self.connection.close()  # the server may have
+        self.used = time.monotonic()
         self.connection.request("GET" if body is None else "POST", path, body, headers)
         response = self.connection.getresponse()
         if response.status >= 300:

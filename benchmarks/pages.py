@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import re
 from collections.abc import Callable
 from itertools import count
 from typing import Any
@@ -31,10 +30,8 @@ def measure(size: int) -> dict[str, float]:
         tenant = site.tenant("bench", undo=5)
         Program(tenant).load(size)
         api, mia = Program(tenant, "submit", "decide"), Person(tenant, "mia", "manager")
-        operations = _items(api, mia) | _lists(mia, driving.last_page(site, "bench")) | _calls(api)
+        operations = _items(api, mia) | lists(mia, driving.last_page(site, "bench")) | calls(api)
         driving.wait_until_idle(site)
-        api.connection.close()  # the server has dropped both for being idle
-        mia.connection.close()
         figures = {}
         for name, operation in operations.items():
             few = "1 MB" in name
@@ -50,7 +47,7 @@ def _items(api: Program, person: Person) -> Operations:
     """Their priority is low, so that they stay behind the queue that is being worked."""
 
     def page_of(created: dict[str, Any], suffix: str = "") -> Callable[[], object]:
-        path = re.sub(r"^https?://[^/]+", "", created["url"]) + suffix
+        path = driving.path_of(created) + suffix
         return lambda: person.send(path)
 
     def line(incumbent: Any, *challengers: Any) -> dict[str, Any]:
@@ -76,7 +73,7 @@ def _items(api: Program, person: Person) -> Operations:
     }
 
 
-def _lists(person: Person, last_page: str) -> Operations:
+def lists(person: Person, last_page: str) -> Operations:
     fifty = "&".join(f"item={number}" for number in range(1, 51))
     paths = {
         "Inbox": "",
@@ -93,7 +90,7 @@ def _lists(person: Person, last_page: str) -> Operations:
     return {name: lambda path=path: person.page(path) for name, path in paths.items()}
 
 
-def _calls(api: Program) -> Operations:
+def calls(api: Program) -> Operations:
     known, numbers = api.enqueue(priority="low")["case_id"], count()
 
     def whole_life() -> None:
