@@ -57,7 +57,9 @@ def undo(member: Membership, vote_ids: Sequence[int] = ()) -> list[Vote]:
         mine = tenant.votes.filter(user=member.user).select_related("item")
         in_time = Q(state=Vote.State.UNDOABLE, effective_at__gt=timezone.now())
         if vote_ids:
-            votes = list(mine.filter(in_time | Q(state=Vote.State.COUNTED), pk__in=vote_ids))
+            # A dispute lets one manager decide, so the votes that made it must reach the record.
+            waiting = Q(state=Vote.State.COUNTED, item__disputed=False)
+            votes = list(mine.filter(in_time | waiting, pk__in=vote_ids))
         else:
             votes = list(mine.filter(in_time).order_by("-pk")[:1])
         for vote in votes:

@@ -84,3 +84,12 @@ def test_a_managers_vote_sent_twice_does_not_settle_the_dispute_it_began(tenant,
     with pytest.raises(Stale):
         voting.cast(manager, item.pk, sent)
     assert build.fresh(item).is_pending
+
+
+def test_the_votes_that_made_a_dispute_cannot_be_taken_back(tenant, reviewer, manager):
+    item = build.conflict(tenant)
+    voting.cast(manager, item.pk, Choice(Action.CHALLENGER, None))
+    dissent = voting.cast(reviewer, item.pk, Choice(Action.INCUMBENT, None))
+
+    assert voting.undo(reviewer, [dissent.pk]) == []
+    assert "Take my vote back" not in page(reviewer, item)
