@@ -58,6 +58,12 @@ def test_verify_audit_prints_a_checkpoint_and_later_names_the_bad_row(tenant, tm
     assert out.getvalue() == ""
 
 
+def test_verify_audit_can_leave_cron_nothing_to_mail(tenant):
+    out, err = run("verify_audit", "--verbosity", "0")
+
+    assert (json.loads(out)["tenant"], err) == ("acme", "")
+
+
 def test_verify_audit_misses_a_tenant_that_the_checkpoint_names(db, tmp_path):
     gone = {"tenant": "gone", "sequence": 1, "hash": "0" * 64}
     (kept := tmp_path / "kept").write_text(json.dumps(gone))

@@ -29,6 +29,7 @@ class Command(DataCommand):
         )
 
     def handle(self, *args: Any, **options: Any) -> None:
+        self.quiet = options["verbosity"] == 0  # for cron, which mails whatever is printed
         kept: list[Checkpoint] = []
         if options["checkpoint"]:
             with options["checkpoint"].open("rb") as file:
@@ -53,14 +54,21 @@ class Command(DataCommand):
         # Off a terminal, as under cron, only a long run reports, and only now and then.
         pace = 0.1 if sys.stderr.isatty() else 10
         with tqdm(
-            desc=tenant.slug, total=rows, unit=" rows", leave=False, delay=pace, mininterval=pace
+            disable=self.quiet,
+            desc=tenant.slug,
+            total=rows,
+            unit=" rows",
+            leave=False,
+            delay=pace,
+            mininterval=pace,
         ) as bar:
             result = verifying.verify(tenant, kept, by=OPERATOR, progress=bar.update)
-        if not result.problem:
+        if not (result.problem or self.quiet):
             against = "its checkpoint" if kept else "no checkpoint"
             self.stderr.write(
                 f"{tenant.slug}: intact as far as entry {result.sequence:,}, against {against}.",
                 style_func=self.style.SUCCESS,
             )
+        if not result.problem:
             self.stdout.write(to_json(checkpoints.at(tenant, result.sequence).as_json()))
         return result.problem
