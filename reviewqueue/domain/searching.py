@@ -10,7 +10,8 @@ from itertools import pairwise
 from typing import Any
 
 import regex
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db import connection
+from django.db.models import Exists, F, Max, OuterRef, QuerySet
 
 from reviewqueue.domain.locking import locked
 from reviewqueue.models import Adjudication, Item, ItemQuerySet, SearchEntry
@@ -23,6 +24,7 @@ SEARCHED = (
     *("case__candidate_text", "case__edited_text", "case__metadata"),
     *("line__agent_id", "line__subject", "line__predicate"),
 )
+SAMPLE, COMMON = 3000, 15
 TERM_LENGTH = 60
 QUERY_TERMS = 32
 VOCABULARY_BYTES = 900_000  # a tsvector holds 1 MB
@@ -45,7 +47,17 @@ def matching(items: ItemQuerySet, tenant_id: int, query: str) -> QuerySet[Search
         return SearchEntry.objects.none().order_by("-pk")
     entries = SearchEntry.objects.filter(terms__has_all=[_tenant_term(tenant_id), *terms])
     # Written from the index outwards, so that it is read in order and only as far as the page.
-    return entries.filter(Exists(items.filter(pk=OuterRef("pk")))).defer("terms").order_by("-pk")
+    found = entries.filter(Exists(items.filter(pk=OuterRef("pk")))).defer("terms")
+    if connection.vendor == "postgresql" and not _common(entries):
+        # Its index has no order, so it would test every entry, newest first, to find a rare word.
+        return found.annotate(place=F("pk") + 0).order_by("-place")
+    return found.order_by("-pk")
+
+
+def _common(entries: QuerySet[SearchEntry]) -> bool:
+    """Whether the newest entries alone would go far towards filling a page."""
+    newest = SearchEntry.objects.aggregate(newest=Max("pk", default=0))["newest"]
+    return entries.filter(pk__gt=newest - SAMPLE)[:COMMON].count() == COMMON
 
 
 def catch_up() -> int:
