@@ -1,6 +1,7 @@
 """Items as lines of text for a terminal. Nothing that a producer wrote can act on it."""
 
 import json
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -93,7 +94,12 @@ def _gutter(text: str) -> Iterator[str]:
 def _told_apart(values: Sequence[Any]) -> list[str]:
     """Write values as JSON, which tells 70 from "70", and in ASCII if two would look alike."""
     written = [json.dumps(value, ensure_ascii=False) for value in values]
-    if len({unicodedata.normalize("NFKC", text) for text in written}) < len(set(written)):
+    # In pieces, because a run of combining marks takes quadratic time.
+    looks = {
+        "".join(unicodedata.normalize("NFKC", piece) for piece in re.findall(r"\S{1,999}|\s", text))
+        for text in written
+    }
+    if len(looks) < len(set(written)):
         return [json.dumps(value) for value in values]
     return written
 
