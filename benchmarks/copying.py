@@ -11,7 +11,7 @@ from unittest import mock
 from django.core.management.color import no_style
 from django.db import connection, transaction
 from django.db.models import CharField, DateTimeField, F, Max, Model, Value
-from django.db.models.functions import Concat
+from django.db.models.functions import Concat, Left
 from django.utils import timezone
 
 from benchmarks import driving
@@ -40,7 +40,7 @@ def fill(size: int, tenants: int, decided: float) -> None:
     """The tenants are t0, t1 and so on. Of five items one is a line, and the rest are cases."""
     copies, each = size // ORIGINALS, ORIGINALS // tenants
     now = timezone.now
-    with mock.patch.object(timezone, "now", lambda: now() - timedelta(days=copies)):
+    with mock.patch.object(timezone, "now", side_effect=lambda: now() - timedelta(days=copies)):
         for number in range(tenants):
             _originals(build.tenant(f"t{number}", undo=5), number * each, each, decided)
     Item.objects.exclude(delivery="").update(delivery=Delivery.APPLIED)
@@ -97,6 +97,8 @@ def _copy(cursor: Any, model: type[Model], number: int, last: dict, sequence: in
             value += number * strides[field.name]
         elif field.name in {"public_id", "handle_id"}:
             value = Concat(value, Value(f"-{number}"), output_field=CharField())
+        elif field is Line.key.field:
+            value = Concat(Left(value, 60), Value(f"{number:04}"), output_field=CharField())
         elif isinstance(field, DateTimeField) and not field.null:
             value += timedelta(days=number)
         values.append(value)

@@ -13,7 +13,11 @@ FEW = 1000
 
 def by_change(**wanted: Any) -> Ranges:
     """For items in the order `BY_CHANGE`. A column with nothing wanted of it takes every value."""
-    every = {"status": Status.values, "kind": Kind.values, "priority": Priority.values}
+    every: dict[str, Any] = {
+        "status": Status.values,
+        "kind": Kind.values,
+        "priority": Priority.values,
+    }
     return every | {name: values for name, values in wanted.items() if values is not None}
 
 

@@ -17,6 +17,7 @@ from reviewqueue.models import (
     Adjudication,
     Delivery,
     Item,
+    Line,
     Skip,
     Status,
     Tenant,
@@ -32,6 +33,7 @@ OUT_OF_THE_QUEUE = {
     "escalated": False,
 }
 REPORTED_BY_THE_ENGINE = {Action.SETTLE_ELSEWHERE, Action.RELEASE_ELSEWHERE}
+NO_WINNER = {Status.ABSTAINED, Status.EXPIRED, Status.WITHDRAWN}
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,7 @@ def settle(tenant: Tenant, steps: Sequence[Step]) -> None:
 
     _save(items.values())
     _give_verdicts([step for step in steps if not step.item.is_case])
+    _end_contests([it for it in items.values() if it.status in {Status.AFFIRMED, Status.DENIED}])
     outbox.settled(tenant, ledger.append(tenant, drafts))
     for step in steps:
         if step.action == Action.WITHDRAW:
@@ -123,6 +126,8 @@ def _take(tenant: Tenant, step: Step, now: datetime) -> ledger.Draft:
             item.delivery = Delivery.WAITING
         item.status, item.release_id, item.updated_at = target, step.release_id, step.at or now
         item.version += 1
+        if not item.is_case and target in NO_WINNER:
+            item.contested_at = item.updated_at
     return ledger.draft(
         tenant,
         step.action,
@@ -139,7 +144,7 @@ def _take(tenant: Tenant, step: Step, now: datetime) -> ledger.Draft:
 
 def _save(items: Iterable[Item]) -> None:
     """One UPDATE for all the items that ended up alike, as a whole sweep's do."""
-    moved = ("status", "version", "updated_at", "release_id", "delivery")
+    moved = ("status", "version", "updated_at", "release_id", "delivery", "contested_at")
     alike = defaultdict(list)
     for item in items:
         alike[tuple(getattr(item, name) for name in moved)].append(item.pk)
@@ -148,7 +153,16 @@ def _save(items: Iterable[Item]) -> None:
         Item.objects.filter(pk__in=pks).update(**changes)
 
 
+def _end_contests(won: Sequence[Item]) -> None:
+    if won:
+        same = Line.objects.filter(key__in=Line.objects.filter(item__in=won).values("key"))
+        ended = same.exclude(item__contested_at=None).values_list("pk", flat=True)
+        Item.objects.filter(pk__in=list(ended)).update(contested_at=None)
+
+
 def _give_verdicts(steps: Sequence[Step]) -> None:
+    if not steps:
+        return
     rows = defaultdict(list)
     still_open = Adjudication.objects.filter(
         item__in=[step.item for step in steps], settled_elsewhere=False

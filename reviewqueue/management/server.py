@@ -21,10 +21,9 @@ from django.conf import settings
 from django.db import connection
 from django.template.loader import get_template
 from django.urls import get_resolver
-from granian import Granian
 from granian.constants import HTTPModes, Interfaces
 from granian.log import LogLevels
-from granian.server.mp import WorkerProcess
+from granian.server.mp import MPServer, WorkerProcess
 
 # Started on demand. Nearly all are for programs that wait, for a decision or for their turn.
 THREADS = 1024
@@ -34,7 +33,7 @@ M_ARENA_MAX = -8  # from malloc.h
 EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}  # noqa: S104 (each with its loopback)
 
 
-class _Server(Granian):
+class _Server(MPServer):
     """Forks its first workers from this process, so that all share one copy of the code."""
 
     then: Callable[[], None]
@@ -70,7 +69,7 @@ def run(host: str, port: int, workers: int, *, then: Callable[[], None]) -> None
     server.then = then
     connection.close()
     if connection.vendor == "postgresql":
-        connection.close_pool()
+        connection.close_pool()  # type: ignore[attr-defined]
     server.serve()
 
 

@@ -68,6 +68,8 @@ class Item(models.Model):
     updated_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField(null=True, blank=True)
     erased_at = models.DateTimeField(null=True, blank=True)
+    # For a line that ended with no winner, until a later item of its subject line has one.
+    contested_at = models.DateTimeField(null=True, blank=True)
 
     # Who may be offered it.
     held = models.BooleanField(default=False)  # by a vote in its undo window
@@ -156,6 +158,11 @@ class Item(models.Model):
                 fields=["tenant", "producer", "source", "id"],
                 condition=Q(delivery=Delivery.APPLIED),
                 name="item_applied",
+            ),
+            models.Index(
+                fields=["tenant", "updated_at", "id"],
+                condition=Q(contested_at__isnull=False),
+                name="item_contested",
             ),
             models.Index(fields=["id"], condition=Q(indexed=False), name="item_unindexed"),
             # For the audit side: walking a tenant, the admin's lists and search, and retention.

@@ -1,4 +1,4 @@
-"""Settings for signing in. docs/team.md lists the environment variables."""
+"""Settings for signing in. docs/reference.md lists the environment variables."""
 
 import os
 from datetime import timedelta

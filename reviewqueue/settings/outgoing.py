@@ -1,4 +1,4 @@
-"""Settings for webhooks and notifications. docs/webhooks.md lists the environment variables."""
+"""Settings for webhooks and notifications. docs/reference.md lists their variables."""
 
 import os
 import re

@@ -5,33 +5,23 @@ from operator import or_
 from typing import Any
 
 from django import forms
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Q
 from django.utils import timezone
 
 from reviewqueue.domain import listing
 from reviewqueue.domain.team.access import Access
-from reviewqueue.models import Delivery, ItemQuerySet, Kind, Line, Priority, Status, Tenant
+from reviewqueue.models import Delivery, ItemQuerySet, Kind, Line, Priority, Status, Tenant, User
 from reviewqueue.models.ranges import Ranges
-
-_UNSETTLED = [Status.ABSTAINED, Status.EXPIRED, Status.WITHDRAWN]
-_SETTLED_SINCE = Line.objects.filter(
-    key=OuterRef("line__key"),
-    item__gt=OuterRef("pk"),
-    item__status__in=[Status.AFFIRMED, Status.DENIED],
-)
 
 # The inbox's tabs. Each is a value of `status`, as the items' own statuses are.
 VIEWS = {
     "pending": ("Pending", Q(status=Status.PENDING)),
     "uncollected": ("Not collected", Q(status=Status.APPROVED)),
     "failed": ("Failed", Q(delivery=Delivery.FAILED)),
-    "contested": (
-        "Contested",
-        Q(~Exists(_SETTLED_SINCE), kind=Kind.ADJUDICATION, status__in=_UNSETTLED),
-    ),
+    "contested": ("Contested", Q(contested_at__isnull=False)),
     "all": ("All", Q()),
 }
-_COVERS = {"uncollected": [Status.APPROVED], "contested": _UNSETTLED, "all": Status.values}
+_COVERS = {"uncollected": [Status.APPROVED], "all": Status.values}
 _STATUSES = {name: label for name, (label, _) in VIEWS.items()} | dict(Status.choices)
 
 
@@ -76,10 +66,11 @@ class InboxFilters(forms.Form):
             "kind": data["kind"],
             "source_kind": data["source"],
             "line__agent_id": data.get("agent"),
-            "assignee__username": data["assignee"],
             "escalated": data["escalated"],
         }
         items = items.filter(**{lookup: value for lookup, value in exact.items() if value})
+        if name := data["assignee"]:  # by key, since a planner cannot tell how rare a name is
+            items = items.filter(assignee__in=list(User.objects.filter(username=name)))
         if data["priority"] is not None:
             items = items.filter(priority=data["priority"])
         if data["late"]:
@@ -94,9 +85,9 @@ class InboxFilters(forms.Form):
         status, agent = data["status"], data.get("agent")
         if agent and (pks := listing.few(Line.objects.filter(agent_id=agent))) is not None:
             return {"pk": pks}
-        if self._only_pending or status == "failed":
+        if self._only_pending or status in {"failed", "contested"}:
             return {}  # each has an index in its own order
-        kind = Kind.ADJUDICATION if agent or status == "contested" else data["kind"]
+        kind = Kind.ADJUDICATION if agent else data["kind"]
         return listing.by_change(
             status=_COVERS.get(status, [status]),
             kind=[kind] if kind else None,

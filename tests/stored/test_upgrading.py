@@ -12,6 +12,7 @@ import psycopg
 import pytest
 from django.db import IntegrityError
 
+from reviewqueue.domain.settling import NO_WINNER
 from tests.operations import inside
 from tests.stored import visiting
 from tests.support import payloads
@@ -129,6 +130,13 @@ def test_every_page_opens(old):
 
     assert len(statuses) > 2 * len(old.before["reviewqueue_item"])
     assert {path: status for path, status in statuses.items() if status != 200} == {}
+
+
+def test_a_line_with_no_winner_is_still_listed_as_contested(old):
+    lines = [row for row in old.after["reviewqueue_item"] if row["kind"] == "adjudication"]
+
+    contested = [row["id"] for row in lines if row["contested_at"]]
+    assert contested == [row["id"] for row in lines if row["status"] in NO_WINNER] != []
 
 
 def test_search_finds_what_was_indexed_and_not_what_was_erased(old):
