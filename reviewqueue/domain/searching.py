@@ -24,7 +24,7 @@ SEARCHED = (
     *("case__candidate_text", "case__edited_text", "case__metadata"),
     *("line__agent_id", "line__subject", "line__predicate"),
 )
-SAMPLE, COMMON = 3000, 15
+SAMPLE, COMMON = 20_000, 50  # entries, and matches among them
 TERM_LENGTH = 60
 QUERY_TERMS = 32
 VOCABULARY_BYTES = 900_000  # a tsvector holds 1 MB
@@ -55,7 +55,7 @@ def matching(items: ItemQuerySet, tenant_id: int, query: str) -> QuerySet[Search
 
 
 def _common(entries: QuerySet[SearchEntry]) -> bool:
-    """Whether the newest entries alone would go far towards filling a page."""
+    """Whether the newest entries alone would fill a page."""
     newest = SearchEntry.objects.aggregate(newest=Max("pk", default=0))["newest"]
     return entries.filter(pk__gt=newest - SAMPLE)[:COMMON].count() == COMMON
 

@@ -5,7 +5,7 @@ from operator import or_
 from typing import Any
 
 from django import forms
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from reviewqueue.domain import listing
@@ -65,10 +65,12 @@ class InboxFilters(forms.Form):
         exact = {
             "kind": data["kind"],
             "source_kind": data["source"],
-            "line__agent_id": data.get("agent"),
             "escalated": data["escalated"],
         }
         items = items.filter(**{lookup: value for lookup, value in exact.items() if value})
+        if agent := data.get("agent"):
+            its_line = Line.objects.filter(pk=OuterRef("pk"), agent_id=agent)
+            items = items.filter(Exists(its_line), kind=Kind.ADJUDICATION)
         if name := data["assignee"]:  # by key, since a planner cannot tell how rare a name is
             items = items.filter(assignee__in=list(User.objects.filter(username=name)))
         if data["priority"] is not None:
