@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
@@ -45,6 +46,8 @@ def database() -> dict[str, Any]:
 
 
 def sqlite(file: Path | None) -> dict[str, Any]:
+    if sqlite3.sqlite_version_info < (3, 35):  # for RETURNING; Django itself asks for less
+        raise ImproperlyConfigured(f"SQLite 3.35 or later is needed, not {sqlite3.sqlite_version}.")
     pragmas = [
         "journal_mode=WAL",
         "synchronous=FULL",

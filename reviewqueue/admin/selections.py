@@ -31,7 +31,7 @@ class Selection:
         if before:
             earlier = Q((f"{self.time}__lt", before.at)) | Q(pk__lt=before.pk)
             rows = rows.filter(earlier, Q((f"{self.time}__lte", before.at)))
-        tenants = ("tenant", self.tenants.values_list("pk", flat=True))
+        tenants = ("tenant", list(self.tenants.values_list("pk", flat=True)))
         found = ranges.first(rows, dict([tenants, self.split] if self.split else []), size)
         return [Position(*each) for each in found.values_list(self.time, "pk")]
 

@@ -41,7 +41,7 @@ class _Server(MPServer):
     def startup(self, *args: Any, **kwargs: Any) -> None:
         # Only these: once `then` has started threads and opened the database, no fork is safe.
         WorkerProcess._spawn_method = "fork" if sys.platform == "linux" else "spawn"
-        super().startup(*args, **kwargs)
+        super().startup(*args, **kwargs)  # type: ignore[no-untyped-call]
         WorkerProcess._spawn_method = "spawn"
         self.then()
 

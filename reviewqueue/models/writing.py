@@ -55,8 +55,10 @@ def insert(rows: Sequence[models.Model]) -> None:
             )
             pks += cursor.fetchall()
     alias = connection.alias
-    for row, (pk,) in zip(rows, pks, strict=True):
-        vars(row)[meta.pk.attname] = pk
+    # Keys are given out in order, but neither database promises to return them so.
+    for row, (pk,) in zip(rows, sorted(pks), strict=True):
+        if meta.auto_field:
+            vars(row)[meta.pk.attname] = pk
         row._state.adding, row._state.db = False, alias
 
 

@@ -2,10 +2,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
+from django.core.exceptions import ImproperlyConfigured
 from django.core.management import CommandError, call_command
 from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 
+from reviewqueue import installation
 from reviewqueue.__main__ import Utility
 from reviewqueue.domain import health
 from reviewqueue.management import exclusion, jobs
@@ -64,6 +66,13 @@ def test_work_for_one_node_is_refused_to_another_until_the_first_is_done(db):
         with exclusion.if_free("work"):
             assert not another.submit(is_free).result()
         assert another.submit(is_free).result()
+
+
+def test_an_sqlite_too_old_for_our_statements_is_refused_at_the_start(monkeypatch):
+    monkeypatch.setattr("sqlite3.sqlite_version_info", (3, 34, 1))
+
+    with pytest.raises(ImproperlyConfigured, match=r"SQLite 3\.35 or later"):
+        installation.sqlite(None)
 
 
 def test_help_lists_the_products_commands_and_not_djangos():
