@@ -82,6 +82,7 @@ def plant():
     User.objects.create(username="root", is_superuser=True, is_staff=True)
     people = {name: inside.session_of(name) for name in ("mia", "oscar", "audrey", "root")}
     tokens = {
+        "its own reader": build.token([victim], "read", name="reader"),
         "another tenant's token": build.token([other], "submit", "read", "decide"),
         "another producer's token": build.token([victim], "submit", name="rival"),
     }
@@ -122,23 +123,29 @@ def paths(numbers):
     return sorted(found, key=lambda path: ("logout" in path, path))
 
 
-def walk(site, numbers, headers, methods=("GET", "POST")):
+ASKING_THE_API = [
+    {"include_candidate": "true"},
+    {"include_candidate": "true", "id": "the-case"},
+    {"include_values": "true"},
+    {"include_notes": "true"},
+]
+
+
+def walk(site, numbers, headers, methods=("GET", "POST"), under="/"):
     """Returns each planted string that was seen, with where."""
     asking = {
-        "include_candidate": "true",
-        "include_values": "true",
-        "include_notes": "true",
         "status": "all",
         "action": "abstain",
         "item": numbers[1],
         "version": "1",
-        "id": "the-case",
     }
     body = {"reviewer_id": "eve", "release_id": "r"}
     seen = {}
     with httpx.Client(base_url=site.url, headers=headers | {"X-CSRFToken": CSRF}) as client:
-        for path in paths(numbers):
-            requests = [{"method": "GET"}, {"method": "GET", "params": asking}]
+        for path in (each for each in paths(numbers) if each.startswith(under)):
+            # The API refuses a parameter that a call does not take, so it is asked one at a time.
+            queries = ASKING_THE_API if path.startswith("/api/") else [asking]
+            requests = [{"method": "GET", "params": query} for query in ({}, *queries)]
             if "POST" in methods:
                 payload = {"json": body} if path.startswith("/api/") else {"data": asking}
                 requests.append({"method": "POST", **payload})
@@ -164,6 +171,14 @@ def test_the_walk_finds_every_planted_string_for_a_member(planted):
     site, numbers, headers = planted
 
     assert set(walk(site, numbers, headers["mia"], methods=["GET"])) == PLANTED
+
+
+def test_the_walk_finds_text_through_the_api_for_a_token_that_may_read(planted):
+    site, numbers, headers = planted
+
+    seen = walk(site, numbers, headers["its own reader"], methods=["GET"], under="/api/")
+
+    assert {"prompt", "challenger", "typed"} <= seen.keys()
 
 
 @pytest.mark.parametrize("who", ["audrey", "root"])

@@ -9,7 +9,7 @@ from datetime import timedelta
 
 import pytest
 from django.apps import apps
-from django.db import transaction
+from django.db import connection, transaction
 from django.test import Client
 from django.urls import URLResolver, reverse
 from django.utils import timezone
@@ -247,7 +247,14 @@ def filled(data, world):
 
 def everything():
     models = apps.get_app_config("reviewqueue").get_models()
-    return [list(m._base_manager.order_by("pk").values()) for m in models if not m._meta.proxy]
+    tables = sorted({model._meta.db_table for model in models})
+    with connection.cursor() as cursor:
+        return [rows_of(cursor, table) for table in tables]
+
+
+def rows_of(cursor, table):
+    cursor.execute(f"SELECT * FROM {table} ORDER BY 1")
+    return cursor.fetchall()
 
 
 def outcome(send, *arguments):
