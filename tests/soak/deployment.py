@@ -70,6 +70,7 @@ def deployed(folder, database, *, with_lock):
     """Yields the nodes, migrated but not yet started, and their cluster if they have one."""
     env = {
         "DATABASE_URL": "",
+        "REVIEWQUEUE_URL": "http://review.test",  # or each node would link to its own port
         "DJANGO_SETTINGS_MODULE": "reviewqueue.settings" if with_lock else "tests.soak.unlocked",
         "REVIEWQUEUE_DATA_DIR": str(folder / "node1" / "data"),
         "REVIEWQUEUE_LOG_LEVEL": "info",
