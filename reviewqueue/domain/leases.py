@@ -25,7 +25,7 @@ class EndOfRound(StrEnum):
 
 def next_item(member: Membership) -> Item | None:
     """Lease the member the most urgent item that is free and that they have not skipped."""
-    with locked(member.tenant_id) as tenant:
+    with locked(member.tenant_id, may_refuse=False) as tenant:
         item = _next.first(tenant, member.user, member.manages, timezone.now())
         free(member.user, tenant, keep=item)
         if item:

@@ -20,9 +20,12 @@ _held: ContextVar[Tenant | None] = ContextVar("locked_tenant", default=None)
 
 
 @contextmanager
-def locked(tenant_id: int) -> Iterator[Tenant]:
-    """A transaction holding the tenant's lock. Yields the tenant as it is now. May be nested."""
-    with turns.to_write(), transaction.atomic():
+def locked(tenant_id: int, *, may_refuse: bool = True) -> Iterator[Tenant]:
+    """A transaction holding the tenant's lock. Yields the tenant as it is now.
+
+    It may be nested, and a refusal then undoes only the inner part, at the cost of a savepoint.
+    """
+    with turns.to_write(), transaction.atomic(savepoint=may_refuse):
         tenant = _held.get()
         if tenant is None or tenant.pk != tenant_id:
             (tenant,) = _lock.objects(tenant_id)

@@ -36,7 +36,7 @@ class Showing:
 
 
 def take_next(member: Membership) -> Showing | None:
-    with locked(member.tenant_id):
+    with locked(member.tenant_id, may_refuse=False):
         item = leases.next_item(member)
         if item is None:
             return None

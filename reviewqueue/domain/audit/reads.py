@@ -14,7 +14,7 @@ from reviewqueue.models.prepared import Prepared
 
 def record_view(member: Membership, *items: Item) -> None:
     by = Actor.person(member.user)
-    with locked(member.tenant_id) as tenant:
+    with locked(member.tenant_id, may_refuse=False) as tenant:
         first = [item for item in items if not (item.erased_at or _views.count(item, by.name))]
         if first:
             drafts = [ledger.draft(tenant, EventType.VIEWED, by, item) for item in first]
