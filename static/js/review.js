@@ -14,7 +14,12 @@ document.addEventListener("htmx:beforeRequest", (event) => {
   const mine = ++requests;
   // Frames run just before they are painted, so the task after one starts with the item visible.
   const whenPainted = () => requestAnimationFrame(() => setTimeout(() => mine === requests && delete page.busy));
-  event.detail.xhr.addEventListener("loadend", whenPainted);
+  const dimming = setTimeout(() => stage.classList.add("slow"), 300);
+  event.detail.xhr.addEventListener("loadend", () => {
+    clearTimeout(dimming);
+    stage.classList.remove("slow");
+    whenPainted();
+  });
 });
 
 // The second half of a double click would land on the next item's button.
@@ -22,17 +27,19 @@ stage.addEventListener("click", (event) => {
   if (event.detail > 1 && event.target.closest("#decide button, [form=decide]")) event.preventDefault();
 });
 
-document.addEventListener("htmx:afterSwap", ({ target }) => {
-  if (target === stage) {
-    history.replaceState(null, "", stage.querySelector("[data-url]").dataset.url);
-    scrollTo(0, 0);
-    arrive();
-  } else if (target.id === "history") {
-    document.getElementById("comment")?.blur(); // so that the keys decide again
-  }
+// After every other change to the page, since scrolling and focusing lay it out.
+document.addEventListener("htmx:afterSettle", ({ target }) => {
   if (target === stage || target.id === "notices") {
     const news = [...stage.querySelectorAll("[data-announce]")];
     announcer.textContent = news.map((each) => each.textContent).join(" ");
+  }
+  if (target === stage) {
+    const { url } = stage.querySelector("[data-url]").dataset;
+    if (url !== location.pathname) history.replaceState(null, "", url);
+    arrive();
+    scrollTo(0, 0);
+  } else if (target.id === "history") {
+    document.getElementById("comment")?.blur(); // so that the keys decide again
   }
 });
 
