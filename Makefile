@@ -7,7 +7,7 @@ demo: .venv/installed
 	@$(BIN)/python manage.py demo
 
 test: .venv/installed
-	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile $(if $(filter true,$(CI)),,-m "not slow")
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -208,7 +208,15 @@ def test_the_inboxs_search_and_filters_cannot_probe_for_text(planted, who):
 
 @pytest.mark.parametrize(
     "who",
-    ["anonymous", "oscar", "audrey", "root", "another tenant's token", "another producer's token"],
+    [
+        "oscar",
+        "root",
+        "another tenant's token",
+        *(
+            pytest.param(who, marks=pytest.mark.slow)
+            for who in ("anonymous", "audrey", "another producer's token")
+        ),
+    ],
 )
 def test_no_url_shows_an_outsider_private_text_or_lets_them_decide(planted, who):
     site, numbers, headers = planted

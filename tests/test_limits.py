@@ -14,7 +14,10 @@ from reviewqueue.models import Item, LedgerEntry, Note, Vote
 from tests.support import build, payloads
 from tests.support.site import MANAGE, Site
 
-pytestmark = pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux's prlimit")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux's prlimit"),
+]
 
 CAP = 768 * MEGABYTE  # thread stacks count towards it
 FAR = 8 * MEGABYTE

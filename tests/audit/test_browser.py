@@ -34,6 +34,7 @@ def session(site, tenant):
     return tenant.session(name, "manager")
 
 
+@pytest.mark.slow
 def test_every_page_is_accessible_and_fits_a_phone(site, tenant, session, browse):
     page = browse(f"{site.url}/healthz", session, viewport={"width": 390, "height": 844})
     for address in site.run(tell, tenant.slug):

@@ -11,7 +11,9 @@ HOSTILE = '<img src=x onerror=alert(1)>{{ 7|add:7 }}{% debug %}</textarea><b hx-
 
 
 @pytest.mark.parametrize(
-    ("screen", "scheme"), [(PHONE, "dark"), (WIDE, "light")], ids=["390", "1920"]
+    ("screen", "scheme"),
+    [(PHONE, "dark"), pytest.param(WIDE, "light", marks=pytest.mark.slow)],
+    ids=["390", "1920"],
 )
 def test_no_page_breaks_wcag_or_scrolls_sideways(new_desk, site, screen, scheme):
     desk = new_desk(undo=600, reason_presets=["Against policy"])

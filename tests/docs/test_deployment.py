@@ -24,6 +24,8 @@ from tests.support import payloads
 from tests.support.site import MANAGE, Site, eventually
 from tests.webhooks.receiver import Receiver
 
+pytestmark = pytest.mark.slow
+
 SETTINGS = manual.code("deploy.md", "REVIEWQUEUE_URL='")
 WRAPPER = manual.code("deploy.md", "runuser")
 UNIT = manual.code("deploy.md", "[Service]")

@@ -5,6 +5,8 @@ from tests.operations import inside
 from tests.support import payloads
 from tests.support.site import Site
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def old(tmp_path_factory):

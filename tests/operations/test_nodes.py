@@ -9,6 +9,8 @@ from tests.operations import inside
 from tests.support import payloads
 from tests.support.site import Site, eventually
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def nodes(postgres, tmp_path_factory):

@@ -10,6 +10,8 @@ from tests.support import payloads
 from tests.support.api import refusal
 from tests.support.site import Site, eventually
 
+pytestmark = pytest.mark.slow
+
 
 def causes(site):
     messages = (record["message"].partition(": ") for record in site.records())

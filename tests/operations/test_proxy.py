@@ -14,7 +14,10 @@ from tests.support import payloads
 from tests.support.site import Site, free_port
 from tests.support.team import PASSWORD
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs all of 127.0.0.0/8")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="needs all of 127.0.0.0/8"),
+]
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,7 @@ import pytest
 from tests.support import payloads
 from tests.support.site import Site, eventually
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")]
 
 
 def children(site):

@@ -389,6 +389,7 @@ def test_a_file_that_disappears_stops_the_thread_and_is_not_made_again(
     assert not file.exists()
 
 
+@pytest.mark.slow
 def test_kills_beside_a_live_producer_apply_every_decision_exactly_once(
     proxy, token, local, file, reviewer, background
 ):

@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime
 
+import pytest
+
 from reviewqueue_client.bridging import Bridge
 from reviewqueue_client.mempill import MempillBridge
 from reviewqueue_client.mempill.engine import Engine
@@ -63,6 +65,7 @@ def test_a_bridge_may_die_after_any_write(tmp_path, reviewer, sync, monkeypatch)
     assert step > 10
 
 
+@pytest.mark.slow
 def test_kills_beside_a_live_producer_apply_each_verdict_once(
     tmp_path, site, token, agent, reviewer, sync
 ):
