@@ -19,7 +19,7 @@ pytestmark = [
     pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux's prlimit"),
 ]
 
-CAP = 768 * MEGABYTE  # thread stacks count towards it
+CAP = 1024 * MEGABYTE  # thread stacks count, and Python 3.11 unquotes a large form wastefully
 FAR = 8 * MEGABYTE
 CSRF = "c" * 32
 
@@ -201,7 +201,7 @@ def test_a_body_sent_in_chunks_is_cut_off_at_the_limit(api, refusal):
 def test_refused_bodies_do_not_pile_up(api):
     body = json.dumps(payloads.case("x" * 31 * MEGABYTE)).encode()
 
-    assert {api.post("/cases", content=body).status_code for _ in range(12)} == {422}
+    assert {api.post("/cases", content=body).status_code for _ in range(16)} == {422}
 
 
 def test_an_edit_of_a_megabyte_is_what_goes_out(api, web):
