@@ -17,6 +17,8 @@ from reviewqueue.models.prepared import Prepared
 from reviewqueue.models.writing import insert, update
 
 BATCH = 200
+# A dispute lets one manager decide, so the votes that made it must reach the record.
+IN_DISPUTE = Q(state=Vote.State.COUNTED, item__disputed=True)
 
 
 def cast(member: Membership, item_id: int, choice: Choice) -> Vote:
@@ -57,8 +59,7 @@ def undo(member: Membership, vote_ids: Sequence[int] = ()) -> list[Vote]:
         mine = tenant.votes.filter(user=member.user).select_related("item")
         in_time = Q(state=Vote.State.UNDOABLE, effective_at__gt=timezone.now())
         if vote_ids:
-            # A dispute lets one manager decide, so the votes that made it must reach the record.
-            waiting = Q(state=Vote.State.COUNTED, item__disputed=False)
+            waiting = Q(state=Vote.State.COUNTED) & ~IN_DISPUTE
             votes = list(mine.filter(in_time | waiting, pk__in=vote_ids))
         else:
             votes = list(mine.filter(in_time).order_by("-pk")[:1])
@@ -86,7 +87,7 @@ def commit_due() -> int:
 
 def cancel_all_by(user: User, tenant: Tenant) -> None:
     """For someone who may no longer decide. The caller holds the tenant's lock."""
-    cancel_votes(tenant.votes.filter(user=user), Vote.Cause.ROLE)
+    cancel_votes(tenant.votes.filter(user=user).exclude(IN_DISPUTE), Vote.Cause.ROLE)
 
 
 def collect_cancelled(member: Membership) -> list[Vote]:

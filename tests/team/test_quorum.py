@@ -3,7 +3,9 @@ from datetime import timedelta
 import pytest
 
 from reviewqueue.domain import leases, lines, voting
+from reviewqueue.domain.actors import Actor
 from reviewqueue.domain.refusals import Escalated, QuorumNeeded
+from reviewqueue.domain.team import members
 from reviewqueue.models import Decision, Tenant
 from tests.support import build
 from tests.support.api import Api, refusal
@@ -99,6 +101,13 @@ def test_a_disagreement_goes_to_a_manager(tenant, reviewer, colleague, manager):
 def test_a_disagreement_with_the_only_manager_is_offered_to_that_manager(tenant, reviewer, manager):
     item = vote(reviewer, vote(manager, build.conflict(tenant), "challenger"), "incumbent")
     assert leases.next_item(manager) == item
+
+
+def test_removing_whoever_disagreed_does_not_hide_their_vote(tenant, reviewer, manager):
+    item = vote(reviewer, vote(manager, build.conflict(tenant), "challenger"), "incumbent")
+    members.remove(reviewer, by=Actor.person(manager.user))
+    assert vote(manager, item, "challenger").status == "affirmed"
+    assert record(item) == [("mia", "vote"), ("ana", "vote"), ("mia", "challenger")]
 
 
 def test_a_token_never_counts_whatever_name_it_gives(tenant, reviewer, colleague):
