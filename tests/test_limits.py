@@ -243,6 +243,16 @@ def test_an_upload_is_refused_before_it_is_spooled_to_disk(web, refusal):
     assert refusal(web.post, "audit/", files=files)[0] == 413
 
 
+def test_a_form_in_chunks_is_read_up_to_the_limit(api, web, refusal):
+    number = number_of(submit(api, payloads.case()))
+    path, kind = f"items/{number}/comment/", {"Content-Type": "application/x-www-form-urlencoded"}
+
+    web.post(path, content=iter([b"comment=in+", b"two+parts"]), headers=kind)
+
+    assert "in two parts" in page_of(web, number)
+    assert refusal(web.post, path, content=repeat(b"x" * MEGABYTE, 9), headers=kind)[0] == 413
+
+
 def test_a_charset_changes_nothing(api, tenant):
     headers = {"Content-Type": "application/json; charset=hex"}
 

@@ -2,10 +2,8 @@
 
 import json
 from functools import wraps
-from typing import Any, BinaryIO, cast
+from typing import Any
 
-from django.conf import settings
-from django.core.handlers.wsgi import LimitedStream
 from django.http import HttpRequest
 from ninja.operation import Operation
 from ninja.params.models import QueryModel
@@ -26,13 +24,6 @@ class BoundedParser(Parser):
             raise Invalid("body", f"is not valid JSON: {error}") from None
         except ValueError as error:
             raise Invalid("body", str(error)) from None
-
-
-def accept_chunks(request: HttpRequest) -> None:
-    """Under WSGI, Django takes a body with no Content-Length for an empty one."""
-    if "HTTP_TRANSFER_ENCODING" in request.META and not request.META.get("CONTENT_LENGTH"):
-        past_the_limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE + 1  # for Django to refuse
-        request._stream = cast(BinaryIO, LimitedStream(request.META["wsgi.input"], past_the_limit))
 
 
 def refuse_unknown_parameters(operation: Operation) -> None:

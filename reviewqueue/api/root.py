@@ -47,7 +47,6 @@ class Api(NinjaAPI):
 def _for_any_method(view: throttling.View) -> throttling.View:
     @wraps(view)
     def answering(request: HttpRequest, **kwargs: Any) -> HttpResponse:
-        reading.accept_chunks(request)
         response = view(request, **kwargs)
         if allowed := response.get("Allow"):
             response = error(request, 405, "wrong_method", f"This address takes {allowed}.")

@@ -2,7 +2,10 @@ import gc
 import logging
 import time
 from collections.abc import Callable
+from typing import BinaryIO, cast
 
+from django.conf import settings
+from django.core.handlers.wsgi import LimitedStream
 from django.http import HttpRequest, HttpResponse
 
 from reviewqueue import logs
@@ -48,14 +51,25 @@ def bound_bodies(get_response: Handler) -> Handler:
     """Django would spool an upload of any size to disk, even to check a stranger's CSRF token."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
+        is_form = not request.path.startswith("/api/")
+        if chunked := "HTTP_TRANSFER_ENCODING" in request.META:
+            _accept_chunks(request, is_form=is_form)
         size = int(request.META.get("CONTENT_LENGTH") or 0)
-        if size > LARGEST_FORM and not request.path.startswith("/api/"):
-            return errors.answer(request, 413, "too_large", "A form can be at most 8 MB.")
-        if size > MEGABYTE or "HTTP_TRANSFER_ENCODING" in request.META:
+        if size > MEGABYTE or chunked:
             gc.collect()  # a request is a cycle, and the collector counts objects, not their bytes
+        if is_form and size > LARGEST_FORM:
+            return errors.answer(request, 413, "too_large", "A form can be at most 8 MB.")
         return get_response(request)
 
     return middleware
+
+
+def _accept_chunks(request: HttpRequest, *, is_form: bool) -> None:
+    """Under WSGI, Django takes a body with no Content-Length for an empty one."""
+    limit = LARGEST_FORM if is_form else settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+    request._stream = cast(BinaryIO, LimitedStream(request.META["wsgi.input"], limit + 1))
+    if is_form:  # the API reads nothing before it knows the token
+        request.META["CONTENT_LENGTH"] = str(len(request.body))
 
 
 def refuse_nul(get_response: Handler) -> Handler:
