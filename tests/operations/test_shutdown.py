@@ -1,11 +1,11 @@
 import json
+import select
 from contextlib import ExitStack, closing
 from functools import partial
 from http.client import HTTPConnection
 
 from tests.operations.programs import listening
 from tests.support import payloads
-from tests.support.site import eventually
 
 
 def test_sigterm_answers_200_waiters_and_finishes_a_request_in_progress(own_site):
@@ -17,12 +17,13 @@ def test_sigterm_answers_200_waiters_and_finishes_a_request_in_progress(own_site
 
     with ExitStack() as stack:
         connect = partial(HTTPConnection, "127.0.0.1", own_site.port, timeout=20)
-        slow, *waiters = (stack.enter_context(closing(connect())) for _ in range(201))
+        slow, *waiters = (stack.enter_context(closing(connect())) for _ in range(202))
         for waiter in waiters:
             waiter.request("GET", "/api/v1/cases/c?wait=25", headers=headers)
         slow.request("POST", "/api/v1/cases", body[:9], headers | {"Content-Length": len(body)})
-        # Only a full house sends a waiter away.
-        eventually(lambda: "Retry-After" in api.get("/cases/c", params={"wait": 0.01}).headers)
+        # There is one too many, and it is sent away once the other 200 are waiting.
+        sent_away, _, _ = select.select([waiter.sock for waiter in waiters], [], [], 20)
+        assert len(sent_away) == 1
 
         own_site.process.terminate()
 
