@@ -109,7 +109,7 @@ def hot_paths(member):
         "a bridge's deliveries": lambda: api.get("/deliveries", bridge="file"),
         "feed": lambda: api.get("/decisions"),
         "a small producer's feed": lambda: small.get("/decisions"),
-        "jobs": lambda: (voting.commit_due(), expiry.sweep(), searching.catch_up()),
+        "jobs": lambda: (voting.commit_due(), expiry.sweep(), searching.catch_up_between_floods()),
         **{
             f"{path} {status} for {who}": partial(token.get, path, **status)
             for who, token in {"all": api, "a small producer": small, "two tenants": wide}.items()

@@ -6,12 +6,14 @@ The worker indexes items just after they arrive, because doing it at intake halv
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from datetime import timedelta
 from itertools import pairwise
 from typing import Any
 
 import regex
 from django.db import connection
 from django.db.models import Exists, F, Max, OuterRef, QuerySet
+from django.utils import timezone
 
 from reviewqueue.domain.locking import locked
 from reviewqueue.models import Adjudication, Item, ItemQuerySet, SearchEntry
@@ -19,6 +21,8 @@ from reviewqueue.models.prepared import Prepared
 
 BATCH = 500
 BATCH_BYTES = 2**20
+FLOOD = timedelta(seconds=1)  # in which a whole batch arrived
+PATIENCE = timedelta(seconds=30)
 SEARCHED = (
     *("public_id", "request_id", "reason", "evidence_refs"),
     *("case__candidate_text", "case__edited_text", "case__metadata"),
@@ -58,6 +62,16 @@ def _common(entries: QuerySet[SearchEntry]) -> bool:
     """Whether the newest entries alone would fill a page."""
     newest = SearchEntry.objects.aggregate(newest=Max("pk", default=0))["newest"]
     return entries.filter(pk__gt=newest - SAMPLE)[:COMMON].count() == COMMON
+
+
+def catch_up_between_floods() -> int:
+    """Give way to a bulk import for a while, so that reviewers do not queue behind both."""
+    arrivals = Item.objects.filter(indexed=False).values_list("created_at", flat=True)
+    if (oldest := arrivals.order_by("id").first()) is None:
+        return 0
+    now, a_batch_ago = timezone.now(), arrivals.order_by("-id")[BATCH - 1 :].first()
+    flooding = a_batch_ago is not None and now - a_batch_ago < FLOOD
+    return 0 if flooding and now - oldest < PATIENCE else catch_up()
 
 
 def catch_up() -> int:

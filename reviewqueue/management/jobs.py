@@ -35,7 +35,7 @@ class Job:
 JOBS = (
     Job(health.VITAL_JOB, voting.commit_due, 0.1),
     Job("sweep", expiry.sweep, 1),
-    Job("search", searching.catch_up, 0.5, alone=True),
+    Job("search", searching.catch_up_between_floods, 0.5, alone=True),
     Job("retention", erasing.apply_retention, 30),
     Job("scrub", scrubbing.scrub_when_due, 10),
     Job("verify", verifying.run_requested, 1, alone=True),

@@ -1,11 +1,13 @@
 import unicodedata
+from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
+from django.utils import timezone
 
 from reviewqueue.domain import searching, voting
 from reviewqueue.domain.choosing import Choice
-from reviewqueue.models import Action
+from reviewqueue.models import Action, Item
 from tests.support import build
 
 
@@ -75,6 +77,21 @@ def test_one_batch_indexes_several_tenants(tenant, other_tenant):
         build.case(each)
 
     assert [searching.catch_up(), searching.catch_up()] == [3, 0]
+
+
+@pytest.mark.parametrize(
+    ("seconds_ago", "indexed"),
+    [([], 0), ([0], 1), ([0, 0], 0), ([20, 0, 0], 0), ([20, 20, 0], 2), ([40, 0, 0], 2)],
+)
+def test_indexing_gives_way_to_a_flood_but_not_for_ever(tenant, monkeypatch, seconds_ago, indexed):
+    now = timezone.now()
+    for seconds in seconds_ago:
+        arrived = now - timedelta(seconds=seconds)
+        Item.objects.filter(pk=build.case(tenant).pk).update(created_at=arrived)
+    monkeypatch.setattr(searching, "BATCH", 2)
+    monkeypatch.setattr(timezone, "now", lambda: now)
+
+    assert searching.catch_up_between_floods() == indexed
 
 
 def test_a_pile_of_marks_is_cut_before_it_is_normalized(tenant, monkeypatch):
