@@ -1,7 +1,7 @@
+import secrets
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import Any
-from uuid import uuid4
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -61,7 +61,7 @@ def _build(tenant: Tenant, producer: str, submission: CaseSubmission, now: datet
         Item,
         tenant_id=tenant.pk,
         kind=Kind.CASE,
-        public_id=submission.case_id or f"hrev_{uuid4().hex}",
+        public_id=submission.case_id or _new_id(now),
         producer=producer,
         priority=Priority[(submission.priority or "medium").upper()],
         created_at=now,
@@ -86,6 +86,11 @@ def _build(tenant: Tenant, producer: str, submission: CaseSubmission, now: datet
     item.tenant, case.item = tenant, item
     item.digest = digests.of_case(item, case)
     return item
+
+
+def _new_id(now: datetime) -> str:
+    """It starts with the time, so that a batch writes to a few pages of the index, not one each."""
+    return f"hrev_{int(now.timestamp()):09x}{secrets.randbits(92):023x}"
 
 
 def _guard_summary(event: dict[str, Any] | None, guard: dict[str, Any] | None) -> dict[str, Any]:
