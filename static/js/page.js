@@ -4,6 +4,11 @@ const exact = new Intl.DateTimeFormat(undefined, { dateStyle: "full", timeStyle:
 const brief = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 const trouble = document.getElementById("trouble");
 
+// htmx stores the address even with its history off, and that can hold a search or an invitation.
+try {
+  sessionStorage.removeItem("htmx-current-path-for-history");
+} catch {} // storage is blocked
+
 function enliven(root) {
   for (const time of root.querySelectorAll("time[data-absolute]")) {
     time.textContent = brief.format(new Date(time.dateTime));
@@ -36,10 +41,23 @@ document.addEventListener("htmx:configRequest", ({ detail }) => {
   if (token && detail.verb === "post") detail.parameters.csrfmiddlewaretoken = token;
 });
 
+// No view redirects these requests, so it was a proxy, with its sign-in page for instance.
+const redirected = ({ xhr, pathInfo }) =>
+  xhr.responseURL && new URL(xhr.responseURL).pathname !== new URL(pathInfo.requestPath, location).pathname;
+
 // A failed request swaps nothing, so whatever was typed stays on the page.
-document.addEventListener("htmx:afterRequest", ({ detail: { xhr, elt } }) => {
-  const background = elt.matches("[data-background]");
-  if ((xhr.status >= 200 && xhr.status < 400) || [409, 422].includes(xhr.status)) {
+document.addEventListener("htmx:beforeOnLoad", (event) => redirected(event.detail) && event.preventDefault());
+
+// htmx's own events are lost once the element that asked has left the page.
+document.addEventListener("htmx:beforeSend", ({ detail }) => {
+  detail.xhr.addEventListener("loadend", () => report(detail));
+});
+
+function report(request) {
+  const { xhr } = request;
+  const background = request.requestConfig.elt.matches("[data-background]");
+  const answered = (xhr.status >= 200 && xhr.status < 300) || [409, 422].includes(xhr.status);
+  if (answered && !redirected(request)) {
     // A later poll must not wipe out the news that a decision failed.
     if (!background || !("urgent" in trouble.dataset)) trouble.replaceChildren();
     if (!background) delete trouble.dataset.urgent;
@@ -47,8 +65,11 @@ document.addEventListener("htmx:afterRequest", ({ detail: { xhr, elt } }) => {
   }
   if (background && "urgent" in trouble.dataset) return;
   if (!background) trouble.dataset.urgent = "";
-  if (xhr.status === 401) return offerSignIn();
-  if (xhr.status === 0) {
+  if (redirected(request)) {
+    trouble.textContent = "Something else answered in the server's place. Open this site in a new tab, then try again here.";
+  } else if (xhr.status === 401) {
+    offerSignIn();
+  } else if (xhr.status === 0) {
     trouble.textContent = background
       ? "The server cannot be reached. Trying again…"
       : "The server did not answer, so that may not have been saved. It is safe to try again.";
@@ -56,7 +77,7 @@ document.addEventListener("htmx:afterRequest", ({ detail: { xhr, elt } }) => {
     const json = xhr.getResponseHeader("Content-Type") === "application/json";
     trouble.textContent = json ? JSON.parse(xhr.responseText).detail : `Error ${xhr.status}. Try again.`;
   }
-});
+}
 
 function offerSignIn() {
   const url = `${trouble.dataset.signIn}?next=${encodeURIComponent(location.pathname)}`;
