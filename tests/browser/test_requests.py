@@ -1,7 +1,11 @@
 """What the page does with a request that fails, comes late, or is answered by someone else."""
 
+from datetime import timedelta
+
+from django.utils import timezone
 from playwright.sync_api import expect
 
+from reviewqueue.models import Tenant, Webhook
 from tests.support.browser import press
 
 
@@ -139,3 +143,21 @@ def test_going_back_does_not_carry_a_preset_to_another_item(new_desk):
     expect(page.locator(".candidate")).to_contain_text("Second")
     press(page, "n")
     assert not page.get_by_role("radio", name="Stale source").is_checked()
+
+
+def untried_message(slug):
+    """One that is not due, so that nothing is sent. Returns its webhook's page."""
+    webhook = Webhook.objects.create(tenant=Tenant.objects.get(slug=slug))
+    webhook.messages.create(payload={"data": {}}, due_at=timezone.now() + timedelta(days=1))
+    return webhook.get_absolute_url()
+
+
+def test_the_delivery_log_goes_on_looking_after_a_failed_poll(desk, site):
+    url = site.url + site.run(untried_message, desk.tenant.slug)
+    page = desk.open(url, who="mia", role="manager")
+    page.route(url, lambda route: route.abort())
+    expect(page.locator("#trouble")).to_contain_text("Trying again")
+
+    page.unroute(url)
+
+    expect(page.locator("#trouble")).to_be_empty()
