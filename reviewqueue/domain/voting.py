@@ -17,6 +17,7 @@ from reviewqueue.models.prepared import Prepared
 from reviewqueue.models.writing import insert, update
 
 BATCH = 200
+TOLD_AT_ONCE = 20
 # A dispute lets one manager decide, so the votes that made it must reach the record.
 IN_DISPUTE = Q(state=Vote.State.COUNTED, item__disputed=True)
 
@@ -90,12 +91,15 @@ def cancel_all_by(user: User, tenant: Tenant) -> None:
     cancel_votes(tenant.votes.filter(user=user).exclude(IN_DISPUTE), Vote.Cause.ROLE)
 
 
-def collect_cancelled(member: Membership) -> list[Vote]:
-    """The member's votes that were cancelled since they were last told."""
-    votes = _cancelled.objects(member.tenant_id, member.user_id)
-    if votes:
-        Vote.objects.filter(pk__in=[vote.pk for vote in votes]).delete()
-    return votes
+def cancelled(member: Membership) -> list[Vote]:
+    """The oldest of the member's cancelled votes. They stay, since any answer may be lost."""
+    return _cancelled.objects(member.tenant_id, member.user_id)
+
+
+def dismiss(member: Membership, vote_ids: Sequence[int]) -> None:
+    """The member has read that these were cancelled."""
+    mine = Vote.objects.filter(tenant=member.tenant_id, user=member.user_id)
+    mine.filter(state=Vote.State.CANCELLED, pk__in=vote_ids).delete()
 
 
 def quorum(item: Item, action: str) -> int:
@@ -111,7 +115,8 @@ def counted(item: Item) -> QuerySet[Vote]:
 
 @Prepared
 def _cancelled(tenant_id: int, user_id: int) -> QuerySet[Vote]:
-    return Vote.objects.filter(tenant=tenant_id, user=user_id, state=Vote.State.CANCELLED)
+    votes = Vote.objects.filter(tenant=tenant_id, user=user_id, state=Vote.State.CANCELLED)
+    return votes.order_by("id")[:TOLD_AT_ONCE]
 
 
 def _take_effect(tenant: Tenant, votes: Sequence[Vote]) -> None:

@@ -89,6 +89,10 @@ class UndoForm(forms.Form):
     vote = IdsField(required=False)
 
 
+class DismissForm(forms.Form):
+    cancelled = IdsField(required=False)
+
+
 class SelectionForm(forms.Form):
     action = forms.TypedChoiceField(choices=CHOICES, coerce=Action)
     item = IdsField(error_messages={"required": "Select some items first."})

@@ -62,7 +62,8 @@ def show(
     status: int = 200,
 ) -> HttpResponse:
     context: dict[str, Any] = {
-        "notices": [*notices.cancellations(member), *said],
+        "notices": said,
+        "cancelled": notices.cancellations(member),
         "in_round": request.resolver_match and request.resolver_match.url_name == "review",
     }
     if showing is None:

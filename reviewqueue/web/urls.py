@@ -9,6 +9,7 @@ tenant_patterns: list[URLPattern | URLResolver] = [
     path("bulk/", bulk.decide, name="bulk"),
     path("review/", reviewing.review, name="review"),
     path("review/undo/", reviewing.undo, name="undo"),
+    path("review/dismiss/", reviewing.dismiss, name="dismiss"),
     path("review/renew/", reviewing.renew, name="renew"),
     path("review/leave/", reviewing.leave, name="leave"),
     path("review/end/", reviewing.end_of_round, name="end_of_round"),

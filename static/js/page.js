@@ -41,6 +41,12 @@ document.addEventListener("htmx:configRequest", ({ detail }) => {
   if (token && detail.verb === "post") detail.parameters.csrfmiddlewaretoken = token;
 });
 
+// Each poll repeats the cancelled votes. The same again would move the focus and be read aloud.
+document.addEventListener("htmx:oobBeforeSwap", ({ detail }) => {
+  const votes = (root) => root.querySelector("[data-votes]")?.dataset.votes;
+  if (detail.target.id === "cancelled") detail.shouldSwap = votes(detail.fragment) !== votes(detail.target);
+});
+
 // No view redirects these requests, so it was a proxy, with its sign-in page for instance.
 const redirected = ({ xhr, pathInfo }) =>
   xhr.responseURL && new URL(xhr.responseURL).pathname !== new URL(pathInfo.requestPath, location).pathname;

@@ -24,7 +24,7 @@ document.addEventListener("htmx:beforeRequest", (event) => {
 
 // The second half of a double click would land on the next item's button.
 stage.addEventListener("click", (event) => {
-  if (event.detail > 1 && event.target.closest("#decide button, [form=decide]")) event.preventDefault();
+  if (event.detail > 1 && event.target.closest(".dock button, [form=decide]")) event.preventDefault();
 });
 
 // After every other change to the page, since scrolling and focusing lay it out.

@@ -115,7 +115,56 @@ def test_a_reviewer_is_told_when_their_vote_is_cancelled(new_desk):
     desk.api.post(f"/cases/{first}/withdraw")
     renew(page)
 
-    expect(page.locator("#notices")).to_contain_text("did not take effect: the item was withdrawn")
+    notice = page.locator("#cancelled form")
+    expect(notice).to_contain_text("did not take effect: the item was withdrawn")
+    notice.get_by_role("button").focus()
+    renew(page)
+    expect(notice.get_by_role("button")).to_be_focused()
+    press(page, "y")
+    expect(heading(page)).to_have_text("Nothing left to review")
+    expect(notice).to_have_count(1)
+
+    press(page, "d")
+
+    expect(notice).to_have_count(0)
+    page.reload()
+    expect(notice).to_have_count(0)
+
+
+@pytest.mark.parametrize("path", ["review/", ""])
+def test_a_cancellation_outlasts_a_lost_answer(new_desk, path):
+    desk = new_desk(undo=600)
+    case_id = desk.case()
+    page = desk.open()
+    press(page, "y")
+    expect(heading(page)).to_have_text("Nothing left to review")
+    page.goto(desk.tenant.url + path)
+
+    def lose(route):
+        desk.api.post(f"/cases/{case_id}/withdraw")
+        assert "did not take effect" in route.fetch().text()
+        route.abort()
+
+    page.route("**/t/**", lose, times=1)
+
+    expect(page.locator("#cancelled")).to_contain_text("did not take effect")
+    page.get_by_role("button", name="Dismiss").click()
+    expect(page.locator("#cancelled form")).to_have_count(0)
+
+
+def test_a_cancellation_is_dismissed_without_javascript(new_desk):
+    desk = new_desk(undo=600)
+    first, _ = desk.case("First"), desk.case("Second")
+    page = desk.open(java_script_enabled=False)
+    page.get_by_role("button", name="The text may go out").click()
+    expect(candidate(page)).to_have_text("Second")
+    desk.api.post(f"/cases/{first}/withdraw")
+    page.goto(page.url)
+
+    page.get_by_role("button", name="Dismiss").click()
+
+    expect(page.locator("#cancelled form")).to_have_count(0)
+    expect(candidate(page)).to_have_text("Second")
 
 
 def test_an_edit_is_released_and_its_diff_is_in_the_history(desk):

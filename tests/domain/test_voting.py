@@ -125,16 +125,18 @@ def test_an_overdue_item_cannot_be_decided_before_the_sweep(tenant, reviewer):
         build.decided(item)
 
 
-def test_withdrawal_cancels_a_vote_and_its_owner_is_told_once(tenant, reviewer):
+def test_withdrawal_cancels_a_vote_and_its_owner_is_told_until_they_dismiss_it(tenant, reviewer):
     item = build.case(tenant)
     cast(reviewer, item, edit="Private edit", reason="Private reason")
     deciding.withdraw(item, by=build.PROGRAM)
     window_passes()
 
     assert build.fresh(item).status == "withdrawn"
-    told = voting.collect_cancelled(reviewer)
+    told = voting.cancelled(reviewer)
     assert [(vote.cause, vote.edit, vote.reason) for vote in told] == [("withdrawn", "", "")]
-    assert voting.collect_cancelled(reviewer) == []
+    assert voting.cancelled(reviewer) == told
+    voting.dismiss(reviewer, [told[0].pk])
+    assert voting.cancelled(reviewer) == []
 
 
 def test_a_new_challenger_cancels_a_vote_and_reopens_the_line(tenant, reviewer):
@@ -143,7 +145,7 @@ def test_a_new_challenger_cancels_a_vote_and_reopens_the_line(tenant, reviewer):
     build.conflict(tenant, "Alice", "Carol")
     window_passes()
 
-    assert [vote.cause for vote in voting.collect_cancelled(reviewer)] == ["changed"]
+    assert [vote.cause for vote in voting.cancelled(reviewer)] == ["changed"]
     assert leases.next_item(reviewer) == item
 
 

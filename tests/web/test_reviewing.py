@@ -1,9 +1,14 @@
-import pytest
+import re
 
-from reviewqueue.models import Decision, Vote
+import pytest
+from django.utils.html import strip_tags
+
+from reviewqueue.domain import deciding, voting
+from reviewqueue.models import Decision, Membership, Vote
 from tests.support import build
 
 REVIEW = "/t/acme/review/"
+DISMISS = f"{REVIEW}dismiss/"
 
 
 def post(who, item, **fields):
@@ -94,3 +99,59 @@ def test_a_required_reason_is_asked_for(db):
 
     assert "This tenant requires a reason." in response.text
     assert not Decision.objects.exists()
+
+
+@pytest.fixture
+def ana(db):
+    return build.member(build.tenant(undo=60), "ana")
+
+
+def cancelled_vote(member):
+    item = build.case(member.tenant)
+    post(member, item, action="approve")
+    deciding.withdraw(item, by=build.PROGRAM)
+    return item.votes.get()
+
+
+def told(response):
+    return [int(pk) for pk in re.findall(r'name="cancelled" value="(\d+)"', response.text)]
+
+
+def test_cancellations_with_one_cause_share_a_sentence(ana):
+    first, second = cancelled_vote(ana).item_id, cancelled_vote(ana).item_id
+
+    text = strip_tags(build.signed_in(ana).get(REVIEW).text)
+
+    assert f"decisions on #{first}, #{second} did not take effect: the item was withdrawn." in text
+
+
+def test_dismissing_brings_up_the_cancellations_that_were_not_shown(ana):
+    votes = [cancelled_vote(ana).pk for _ in range(voting.TOLD_AT_ONCE + 1)]
+    client = build.signed_in(ana)
+    shown = told(client.get(REVIEW))
+
+    response = client.post(DISMISS, {"cancelled": shown}, headers={"HX-Request": "true"})
+
+    assert (shown, told(response)) == (votes[:-1], votes[-1:])
+
+
+def test_dismissing_touches_no_live_vote_and_nobody_elses(ana):
+    theirs, item = cancelled_vote(build.member(ana.tenant, "ben")), build.case(ana.tenant)
+    post(ana, item, action="approve")
+
+    build.signed_in(ana).post(DISMISS, {"cancelled": [theirs.pk, item.votes.get().pk]})
+
+    assert Vote.objects.count() == 2
+
+
+@pytest.mark.parametrize(
+    ("came_from", "back"),
+    [(REVIEW, REVIEW), ("", "/t/acme/"), ("https://elsewhere.invalid/", "/t/acme/")],
+)
+def test_someone_who_is_now_a_viewer_can_dismiss_and_is_sent_back(ana, came_from, back):
+    form = {"cancelled": cancelled_vote(ana).pk}
+    Membership.objects.update(role="viewer")
+
+    response = build.signed_in(ana).post(DISMISS, form, headers={"Referer": came_from})
+
+    assert (response["Location"], Vote.objects.count()) == (back, 0)

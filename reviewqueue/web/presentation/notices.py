@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-from django.urls import reverse
-
 from reviewqueue.domain import refusals, voting
 from reviewqueue.models import Action, Decision, Item, Membership, Status, Vote
 
@@ -17,6 +15,14 @@ class Notice:
     seconds: float = 0  # for as long as that works
 
 
+@dataclass(frozen=True)
+class Cancellations:
+    """One notice for them all, shown until it is dismissed."""
+
+    votes: list[int]
+    items_by_cause: dict[str, list[int]]
+
+
 def voted(vote: Vote) -> Notice:
     did = f"{'edited and ' if vote.edit else ''}{vote.get_action_display()}"
     text = f"{name(vote.item).capitalize()}: you {did}."
@@ -27,15 +33,14 @@ def voted(vote: Vote) -> Notice:
     return Notice(text, link=link, vote=vote.pk if window else None, seconds=window)
 
 
-def cancellations(member: Membership) -> list[Notice]:
-    return [
-        Notice(
-            f"Your decision on #{vote.item_id} did not take effect: {vote.get_cause_display()}.",
-            "warning",
-            reverse("item", args=[member.tenant.slug, vote.item_id]),
-        )
-        for vote in voting.collect_cancelled(member)
-    ]
+def cancellations(member: Membership) -> Cancellations | None:
+    votes = voting.cancelled(member)
+    if not votes:
+        return None
+    items_by_cause: dict[str, list[int]] = {}
+    for cause, item in sorted({(vote.get_cause_display(), vote.item_id) for vote in votes}):
+        items_by_cause.setdefault(cause, []).append(item)
+    return Cancellations([vote.pk for vote in votes], items_by_cause)
 
 
 def refused(member: Membership, item: Item, refusal: refusals.Refusal) -> Notice:

@@ -44,7 +44,7 @@ def inbox(request: Request) -> HttpResponse:
         ],
         "choices": [each for each in TRANSITIONS.values() if each.key],
         "never_used": not page.rows and not tenant.items.exists(),
-        "notices": notices.cancellations(member) if member else [],
+        "cancelled": notices.cancellations(member) if member else None,
     }
     template = "inbox/update.html" if request.htmx else "inbox/page.html"
     return render(request, template, context, status=400 if filters.errors else 200)

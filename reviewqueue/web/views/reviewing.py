@@ -2,16 +2,18 @@
 
 from django.contrib import messages
 from django.core.exceptions import BadRequest
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
+from django_htmx.http import reswap
 
 from reviewqueue.domain import leases, voting
 from reviewqueue.domain.locking import locked
 from reviewqueue.domain.refusals import Invalid, Refusal, Stale
 from reviewqueue.models import Item, Membership, Vote
 from reviewqueue.web import guards, stage
-from reviewqueue.web.forms import DecisionForm, OnScreenForm, UndoForm
+from reviewqueue.web.forms import DecisionForm, DismissForm, OnScreenForm, UndoForm
 from reviewqueue.web.guards import Request
 from reviewqueue.web.presentation import notices
 from reviewqueue.web.presentation.notices import Notice
@@ -127,7 +129,7 @@ def renew(request: Request, member: Membership) -> HttpResponse:
         news = notices.overtaken(member, item)
     else:
         news = ""
-    context = {"item": item, "news": news, "notices": notices.cancellations(member)}
+    context = {"item": item, "news": news, "cancelled": notices.cancellations(member)}
     return render(request, "review/news.html", context)
 
 
@@ -145,7 +147,23 @@ def leave(request: Request, member: Membership) -> HttpResponse:
 @require_GET
 def end_of_round(request: Request, member: Membership) -> HttpResponse:
     """Watch for new work without leasing it to someone who may have walked away."""
-    end, said = leases.end_of_round(member), notices.cancellations(member)
-    if end == request.GET.get("was") and not said:
-        return HttpResponse(status=204)
-    return render(request, "review/end.html", {"end": end, "late_notices": said})
+    end = leases.end_of_round(member)
+    if end != request.GET.get("was"):
+        return render(request, "review/end.html", {"end": end})
+    context = {"cancelled": notices.cancellations(member)}
+    return reswap(render(request, "review/cancelled_update.html", context), "none")
+
+
+@guards.members  # losing the right to decide cancels votes too
+@require_POST
+def dismiss(request: Request, member: Membership) -> HttpResponse:
+    form = DismissForm(request.POST)
+    if not form.is_valid():
+        raise BadRequest
+    voting.dismiss(member, form.cleaned_data["cancelled"])
+    if request.htmx:
+        context = {"cancelled": notices.cancellations(member)}
+        return render(request, "review/cancelled.html", context)
+    back = request.headers.get("Referer", "")
+    is_ours = url_has_allowed_host_and_scheme(back, request.get_host())
+    return HttpResponseRedirect(back if is_ours else member.tenant.get_absolute_url())
