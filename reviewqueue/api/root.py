@@ -2,13 +2,14 @@
 
 import json
 from datetime import datetime
-from functools import wraps
+from functools import cached_property, wraps
 from typing import Any
 
 from django.core.exceptions import RequestDataTooBig
 from django.http import HttpRequest, HttpResponse
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
+from ninja.openapi.schema import OpenAPISchema
 from ninja.renderers import BaseRenderer
 
 from reviewqueue.api import adjudications, applied, bridges, cases, reading, tenants, throttling
@@ -34,10 +35,17 @@ class ExactRenderer(BaseRenderer):
 
 
 class Api(NinjaAPI):
-    """Ninja's own decorators are reached only once it has found the method's operation."""
+    def get_openapi_schema(self, **_: Any) -> OpenAPISchema:
+        return self._document
+
+    @cached_property
+    def _document(self) -> OpenAPISchema:
+        """Anyone may ask for it, and Ninja would spend a quarter of a second on each answer."""
+        return super().get_openapi_schema()
 
     @property
     def urls(self) -> tuple[list[Any], str, str]:
+        """Ninja's own decorators are reached only once it has found the method's operation."""
         patterns, app_name, namespace = super().urls
         for pattern in patterns:
             pattern.callback = _for_any_method(pattern.callback)  # type: ignore[arg-type]

@@ -102,9 +102,9 @@ def test_the_api_page_has_every_call():
     for call in quoted(row[0] for row in rows("api.md", "The HTTP API", "What a token sees")):
         *named, path = call.partition("?")[0].split()
         method = named[0].lower() if named else method
-        listed.add((method, re.sub(r"{.*?}", "{}", path)))
+        listed.add((method, "/api/v1" + re.sub(r"{.*?}", "{}", path)))
 
-    paths = api.get_openapi_schema(path_prefix="")["paths"]
+    paths = api.get_openapi_schema()["paths"]
     assert listed == {(m, re.sub(r"{.*?}", "{}", path)) for path in paths for m in paths[path]}
 
 
