@@ -10,9 +10,10 @@ from reviewqueue.domain.choosing import Choice
 from reviewqueue.domain.refusals import Refusal
 from reviewqueue.models import Action, Decision, Item, Membership, Tenant
 from tests.support import build
+from tests.support.effort import effort
 from tests.support.site import Site
 
-ROUNDS = 300
+ROUNDS = effort(quick=60, full=300)
 
 
 def approve(item):

@@ -4,7 +4,7 @@ import pytest
 
 from reviewqueue_client import HumanReviewQueue
 from reviewqueue_client.connection import Connection
-from tests.sdk.effort import SHORTER_PAUSES
+from tests.sdk.pauses import SHORTER_PAUSES
 from tests.sdk.people import Manager
 from tests.sdk.proxy import Proxy
 

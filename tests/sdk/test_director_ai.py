@@ -15,8 +15,8 @@ from reviewqueue_client.cli import main
 from reviewqueue_client.director_ai import DirectorAIBridge
 from reviewqueue_client.errors import BridgeError, Unavailable
 from tests.sdk import victim
-from tests.sdk.effort import effort
 from tests.sdk.samples import CASE, TEXT, proposal, safety_event
+from tests.support.effort import effort
 from tests.support.site import eventually
 
 ACTIONS = {"approve": "approved", "reject": "rejected", "request_retry": "retry_requested"}

@@ -19,8 +19,8 @@ from hypothesis.stateful import (
 )
 
 from reviewqueue_client import HumanReviewQueue
-from tests.sdk.effort import effort
 from tests.sdk.samples import CASE, TEXT, proposal, safety_event
+from tests.support.effort import effort
 
 SCOPES = ("submit", "read", "decide")
 

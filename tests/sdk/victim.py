@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.sdk.effort import SHORTER_PAUSES
+from tests.sdk.pauses import SHORTER_PAUSES
 
 _processes = multiprocessing.get_context("forkserver")
 _processes.set_forkserver_preload(

@@ -23,6 +23,7 @@ import httpx
 import psycopg
 
 MANAGE = [sys.executable, str(Path(__file__).parents[2] / "manage.py")]
+NO_TLS = {"verify": False}  # or each client loads every trusted certificate
 _named = os.environ.get("DATABASE_URL", "")
 POSTGRES_URL = _named if _named.startswith("postgres") else ""
 
@@ -155,7 +156,7 @@ class Site:
 
     def api(self, token):
         headers = {"Authorization": f"Bearer {token}"}
-        return httpx.Client(base_url=f"{self.url}/api/v1", headers=headers, timeout=60)
+        return httpx.Client(base_url=f"{self.url}/api/v1", headers=headers, timeout=60, **NO_TLS)
 
     def _is_up(self):
         assert self.process.poll() is None, self.log.read_text()
@@ -164,7 +165,7 @@ class Site:
     def _answers(self):
         try:
             with socket.create_connection((self.host, self.port)):
-                return httpx.get(f"{self.url}/healthz", timeout=30).is_success
+                return httpx.get(f"{self.url}/healthz", timeout=30, **NO_TLS).is_success
         except (OSError, httpx.TransportError):
             return False
 

@@ -3,8 +3,8 @@
 import random
 from typing import NamedTuple
 
-from tests.sdk.effort import effort
 from tests.sdk.mempill.cast import CAN_SUPERSEDE
+from tests.support.effort import effort
 
 
 class Pick(NamedTuple):

@@ -13,8 +13,8 @@ from reviewqueue_client.mempill import MempillBridge
 from reviewqueue_client.mempill.engine import Engine
 from reviewqueue_client.sidecar import Sidecar
 from tests.sdk import victim
-from tests.sdk.effort import effort
 from tests.sdk.mempill.cast import CAN_SUPERSEDE, CONTESTED, Agent, eventually
+from tests.support.effort import effort
 
 
 class Killed(BaseException):
