@@ -88,6 +88,7 @@ PAGES = [
     get("decide", "bulk", shows_text=True, action="approve", item="{case}"),
     post("decide", "bulk", action="approve", **ON_CASE),
     post("decide", "undo", changes=False),
+    post("text", "dismiss", changes=False),
     post("decide", "renew", **ON_CASE),
     post("decide", "leave", changes=False, **ON_CASE),
     get("decide", "end_of_round"),
