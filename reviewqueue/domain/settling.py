@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 from django.utils import timezone
 
 from reviewqueue.domain import ledger, lines, transitions
@@ -33,7 +33,9 @@ OUT_OF_THE_QUEUE = {
     "escalated": False,
 }
 REPORTED_BY_THE_ENGINE = {Action.SETTLE_ELSEWHERE, Action.RELEASE_ELSEWHERE}
+WON = {Status.AFFIRMED, Status.DENIED}
 NO_WINNER = {Status.ABSTAINED, Status.EXPIRED, Status.WITHDRAWN}
+KEYS_AT_ONCE = 900  # SQLite limits a query's parameters, and nothing limits a line's rows
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ def settle(tenant: Tenant, steps: Sequence[Step]) -> None:
 
     _save(items.values())
     _give_verdicts([step for step in steps if not step.item.is_case])
-    _end_contests([it for it in items.values() if it.status in {Status.AFFIRMED, Status.DENIED}])
+    _end_contests([it for it in items.values() if it.status in WON])
     outbox.settled(tenant, ledger.append(tenant, drafts))
     for step in steps:
         if step.action == Action.WITHDRAW:
@@ -157,7 +159,7 @@ def _end_contests(won: Sequence[Item]) -> None:
     if won:
         same = Line.objects.filter(key__in=Line.objects.filter(item__in=won).values("key"))
         ended = same.exclude(item__contested_at=None).values_list("pk", flat=True)
-        Item.objects.filter(pk__in=list(ended)).update(contested_at=None)
+        _update(Item, list(ended), contested_at=None)
 
 
 def _give_verdicts(steps: Sequence[Step]) -> None:
@@ -174,4 +176,9 @@ def _give_verdicts(steps: Sequence[Step]) -> None:
         verdicts |= lines.verdicts(rows[step.item.pk], Status(step.item.status), step.winner)
     for verdict in set(verdicts.values()):
         pks = [pk for pk, given in verdicts.items() if given == verdict]
-        Adjudication.objects.filter(pk__in=pks).update(verdict=verdict)
+        _update(Adjudication, pks, verdict=verdict)
+
+
+def _update(model: type[Model], pks: Sequence[int], **changes: Any) -> None:
+    for start in range(0, len(pks), KEYS_AT_ONCE):
+        model._default_manager.filter(pk__in=pks[start : start + KEYS_AT_ONCE]).update(**changes)
