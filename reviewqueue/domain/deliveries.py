@@ -99,6 +99,8 @@ def _conclude(item: Item, state: Delivery, cause: str, belief: dict[str, Any]) -
 
 def _send_again(item: Item, by: Actor) -> None:
     _mark(item, Delivery.WAITING)
+    if not item.is_case:
+        latecomers.predict_again(item.line)
     ledger.record(item.tenant, EventType.REDELIVERED, by, item)
 
 

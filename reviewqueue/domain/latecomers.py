@@ -6,7 +6,7 @@ Such a row names an incumbent that may be dead. The reviewer must see the claim 
 from typing import Any
 
 from reviewqueue.domain import digests, lines
-from reviewqueue.domain.settling import mark_changed
+from reviewqueue.domain.settling import NO_WINNER, WON, mark_changed
 from reviewqueue.domain.shapes import dig_id
 from reviewqueue.models import Adjudication, Delivery, Line, Status, Vote
 
@@ -40,22 +40,40 @@ def withdraw_prediction(failed: Line) -> None:
     """A verdict did not land, so the line's next item must not show its winner as standing."""
     later = Line.objects.filter(key=failed.key, item__gt=failed.pk, item__status=Status.PENDING)
     line = later.select_related("item").first()
-    predicted = failed.item.status in {Status.AFFIRMED, Status.DENIED} and not failed.item.erased_at
+    predicted = failed.item.status in WON and not failed.item.erased_at
     if not (predicted and line and line.standing):
         return
     if lines.same(line.standing, lines.winning_claim(failed, lines.open_rows(failed.item))):
         line.standing, line.standing_ref = {}, ""
-        line.save()
-        stored = line.item.adjudications.values_list("digest", flat=True)
-        line.item.digest = digests.of_line(line.item, line, stored)
-        mark_changed(line.item, Vote.Cause.CHANGED)
+        _store(line)
+
+
+def predict_again(resent: Line) -> None:
+    """A verdict is on its way once more, so its loser is no longer the next item's side to beat."""
+    later = Line.objects.filter(key=resent.key, item__gt=resent.pk).select_related("item")
+    line = later.order_by("item").first()
+    if line and line.item.is_pending and not line.standing:
+        set_standing(line, lines.open_rows(line.item)[0], resent, None)
+        if line.standing:
+            _store(line)
+
+
+def _store(line: Line) -> None:
+    line.save()
+    stored = line.item.adjudications.values_list("digest", flat=True)
+    line.item.digest = digests.of_line(line.item, line, stored)
+    mark_changed(line.item, Vote.Cause.CHANGED)
 
 
 def _live_claim(first: Adjudication, previous: Line | None, reported: Claim | None) -> Claim | None:
     if previous is None or previous.item.erased_at:
         return reported
     item = previous.item
-    if item.status not in {Status.AFFIRMED, Status.DENIED} or item.delivery == Delivery.FAILED:
+    if item.status in NO_WINNER and previous.standing and reported is None and first.incumbent_ref:
+        # Nothing was overturned, so what stood against this same dead incumbent still does.
+        same_incumbent = lines.same(first.incumbent, lines.open_rows(item)[0].incumbent)
+        return previous.standing if same_incumbent else None
+    if item.status not in WON or item.delivery == Delivery.FAILED:
         return reported
     rows = lines.open_rows(item)
     ballot = [previous.standing, *(c for row in rows for c in (row.incumbent, row.challenger))]

@@ -5,6 +5,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from reviewqueue.domain import deliveries, lines, mirroring
+from reviewqueue.domain.actors import OPERATOR
+from reviewqueue.domain.audit import verifying
 from reviewqueue.domain.intake import AdjudicationSubmission, submit_adjudications
 from reviewqueue.domain.refusals import Conflict, Invalid
 from reviewqueue.models import Delivery, Item, Priority
@@ -188,3 +190,22 @@ def test_a_verdict_that_fails_is_no_longer_shown_as_standing(tenant):
     deliveries.report(first, Delivery.FAILED, "refused", None)
 
     assert (side_to_beat(late), build.fresh(late).version) == ("Alice", 2)
+
+
+def test_a_verdict_that_is_sent_again_is_shown_as_standing_again(tenant, manager):
+    first = build.decided(build.conflict(tenant), "challenger")
+    deliveries.report(first, Delivery.FAILED, "refused", None)
+    late = build.conflict(tenant, "Alice", "Carol")
+
+    deliveries.retry(first, by=manager)
+
+    assert (side_to_beat(late), build.fresh(late).version) == ("Bob", 2)
+    assert verifying.verify(tenant, [], by=OPERATOR).problem == ""
+
+
+@pytest.mark.parametrize(("incumbent", "shown"), [("Alice", "Bob"), ("Zoe", "Zoe")])
+def test_a_latecomer_that_ends_with_no_winner_does_not_revive_the_loser(tenant, incumbent, shown):
+    build.decided(build.conflict(tenant), "challenger")
+    build.decided(build.conflict(tenant, "Alice", "Carol"), "abstain")
+
+    assert side_to_beat(build.conflict(tenant, incumbent, "Dave")) == shown
