@@ -97,7 +97,8 @@ def _check_edit(item: Item, choice: Choice) -> None:
 
 def _check_quotes_no_candidate(item: Item, choice: Choice) -> None:
     """The retry payload goes back to the program, and must not carry the text past the gate."""
-    typed = [_squeezed(each) for each in (choice.reason, *choice.metadata.values())]
+    metadata = choice.metadata
+    typed = [_squeezed(each) for each in (choice.reason, *metadata, *metadata.values())]
     for text in {_squeezed(item.case.candidate_text), _squeezed(item.case.text)}:
         if text in typed or (len(text) >= QUOTABLE_LENGTH and any(text in t for t in typed)):
             raise Invalid("reason", "say what to change without pasting the whole text")

@@ -245,6 +245,7 @@ def test_where_only_editing_is_allowed_an_unchanged_text_is_not_an_edit(tenant, 
     [
         {"reason": "Do not say:  REFUNDS are possible\nfor 90 days."},
         {"metadata": {"was": "Refunds are possible for 90 days."}},
+        {"metadata": {"Refunds are possible for 90 days.": "wrong"}},
     ],
 )
 def test_a_retry_request_cannot_carry_the_whole_candidate(tenant, reviewer, choice):
