@@ -14,7 +14,7 @@ MOST = 50  # each is shown in full first
 
 def check(member: Membership, item: Item, choice: Choice) -> None:
     """Refuse what needs a look of its own, as well as what could not be decided anyway."""
-    choosing.check(item, choice)
+    voting.check(member, item, choice)
     if item.priority == Priority.CRITICAL and TRANSITIONS[choice.action].lets_new_content_through:
         raise Forbidden("A critical item is never approved or affirmed in bulk.")
     if item.leased_to_another(member.user):

@@ -6,7 +6,7 @@ from reviewqueue.domain import choosing, digests, transitions
 from reviewqueue.domain.actors import Actor
 from reviewqueue.domain.choosing import Choice
 from reviewqueue.domain.locking import current
-from reviewqueue.domain.refusals import Escalated, KeyReused, Mirrored, QuorumNeeded
+from reviewqueue.domain.refusals import Escalated, KeyReused, Mirrored, QuorumNeeded, Stale
 from reviewqueue.domain.settling import Step, settle
 from reviewqueue.models import Action, Decision, Item
 
@@ -30,6 +30,8 @@ def decide(item: Item, choice: Choice, *, by: Actor, key: str = "") -> Outcome:
             raise QuorumNeeded
         if item.escalated:
             raise Escalated
+        if choice.version is None and choice.action == Action.APPROVE and item.case.edited_text:
+            raise Stale("A reviewer has edited the text. Read it again, and name its version.")
         winner = choosing.winner(item, choice)
         step = Step(
             item, choice.action, by, choice.reason, choice.metadata, winner, key=hashed(by, key)

@@ -3,9 +3,10 @@
 from datetime import datetime, timedelta
 from enum import StrEnum, auto
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
+from reviewqueue.domain import voting
 from reviewqueue.domain.locking import locked
 from reviewqueue.models import Item, ItemQuerySet, Membership, Skip, Tenant, User, Vote
 from reviewqueue.models.prepared import Prepared
@@ -40,7 +41,8 @@ def take(member: Membership, item: Item) -> bool:
     decidable = item.is_pending and not item.held and not item.overdue
     if not (open_to_member and decidable) or item.leased_to_another(member.user):
         return False
-    if _waits_for_others(item, member.user):
+    # A voter who looks again must not keep the item from the next one.
+    if item.assignee_id != member.user_id and voting.awaits_others(item, member.user):
         return False
     _lease(item, member.user)
     return True
@@ -98,13 +100,15 @@ def _next(tenant: Tenant, user: User, manages: bool, now: datetime) -> ItemQuery
 
 
 def _offerable(tenant: Tenant, user: User, manages: bool, now: datetime) -> ItemQuerySet:
-    voted = Vote.objects.filter(item=OuterRef("pk"), user=user, state=Vote.State.COUNTED)
+    counted = Vote.objects.filter(state=Vote.State.COUNTED)
+    count = counted.filter(item=OuterRef("item")).values("item").annotate(n=Count("pk")).values("n")
+    awaits_others = counted.filter(item=OuterRef("pk"), user=user, needed__gt=count)
     return _undecided(tenant, now).filter(
         Q(leased_until=None) | Q(leased_until__lte=now) | Q(leased_to=user),
         Q(assignee=None) | Q(assignee=user),
         Q(escalated=False) | Q(escalated=manages),
-        # Never again to someone who voted on it, unless nobody else could move it on.
-        ~Exists(voted) | Q(disputed=True) | Q(assignee=user),
+        # Never again to someone who voted on it, unless they can move it on.
+        ~Exists(awaits_others) | Q(disputed=True) | Q(assignee=user),
     )
 
 
@@ -116,14 +120,6 @@ def _undecided(tenant: Tenant, now: datetime) -> ItemQuerySet:
 @Prepared
 def _leased(tenant: Tenant, user: User) -> QuerySet[Item, tuple[int]]:
     return Item.objects.filter(tenant=tenant, leased_to=user).values_list("pk")
-
-
-def _waits_for_others(item: Item, user: User) -> bool:
-    """A voter who looks again must not keep the item from the next one."""
-    if item.tenant.approvals_needed(item.priority) == 1 or item.disputed:
-        return False
-    voted = item.votes.filter(user=user, state=Vote.State.COUNTED)
-    return item.assignee_id != user.pk and voted.exists()
 
 
 def _lease(item: Item, user: User) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from reviewqueue.domain import choosing, digests, ledger
@@ -12,7 +12,7 @@ from reviewqueue.domain.locking import item_of, locked
 from reviewqueue.domain.refusals import Escalated, Forbidden, QuorumNeeded
 from reviewqueue.domain.settling import Step, cancel_votes, mark_changed, settle
 from reviewqueue.domain.transitions import TRANSITIONS
-from reviewqueue.models import Action, Item, Membership, Role, Tenant, User, Vote
+from reviewqueue.models import Action, Item, Membership, Priority, Role, Tenant, User, Vote
 from reviewqueue.models.prepared import Prepared
 from reviewqueue.models.writing import insert, update
 
@@ -28,12 +28,7 @@ def cast(member: Membership, item_id: int, choice: Choice) -> Vote:
         raise Forbidden("Viewers cannot decide.")
     with locked(member.tenant_id) as tenant:
         item = item_of(tenant, item_id)
-        choosing.check(item, choice)
-        if item.escalated and not member.manages:
-            raise Escalated
-        needed = quorum(item, choice.action)
-        if needed > 1 and counted(item).filter(user=member.user).exists():
-            raise QuorumNeeded("You have voted on this item; it needs someone else to agree.")
+        check(member, item, choice)
         vote = Vote(
             tenant=tenant,
             item=item,
@@ -43,7 +38,7 @@ def cast(member: Membership, item_id: int, choice: Choice) -> Vote:
             edit=choosing.new_text(item, choice),
             reason=choice.reason,
             metadata=choice.metadata,
-            needed=needed,
+            needed=quorum(item, choice.action),
             effective_at=timezone.now() + tenant.undo_window,
         )
         insert([vote])
@@ -52,6 +47,14 @@ def cast(member: Membership, item_id: int, choice: Choice) -> Vote:
         if not tenant.undo_window:
             _take_effect(tenant, [vote])
         return vote
+
+
+def check(member: Membership, item: Item, choice: Choice) -> None:
+    choosing.check(item, choice)
+    if item.escalated and not member.manages:
+        raise Escalated
+    if TRANSITIONS[choice.action].needs_quorum and awaits_others(item, member.user):
+        raise QuorumNeeded("You have voted on this item; it needs someone else to agree.")
 
 
 def undo(member: Membership, vote_ids: Sequence[int] = ()) -> list[Vote]:
@@ -91,6 +94,23 @@ def cancel_all_by(user: User, tenant: Tenant) -> None:
     cancel_votes(tenant.votes.filter(user=user).exclude(IN_DISPUTE), Vote.Cause.ROLE)
 
 
+def follow_policy(tenant: Tenant) -> None:
+    """Votes that now suffice are offered to their owners to confirm. The caller holds the lock."""
+    waiting = tenant.votes.filter(state=Vote.State.COUNTED)
+    for priority in Priority:
+        waiting.filter(item__priority=priority).update(needed=tenant.approvals_needed(priority))
+
+
+def end_spent_escalations(tenant: Tenant, **which: int) -> None:
+    """An escalation holds for as long as there is a manager who could still vote."""
+    voted = Vote.objects.filter(
+        item=OuterRef(OuterRef("pk")), user=OuterRef("user"), state=Vote.State.COUNTED
+    )
+    to_come = tenant.memberships.deciding().filter(~Exists(voted), role=Role.MANAGER)
+    escalated = tenant.items.pending().filter(escalated=True, disputed=False, **which)
+    escalated.filter(~Exists(to_come)).update(escalated=False)
+
+
 def cancelled(member: Membership) -> list[Vote]:
     """The oldest of the member's cancelled votes. They stay, since any answer may be lost."""
     return _cancelled.objects(member.tenant_id, member.user_id)
@@ -109,6 +129,15 @@ def quorum(item: Item, action: str) -> int:
     return item.tenant.approvals_needed(item.priority)
 
 
+def awaits_others(item: Item, user: User) -> bool:
+    """Whether they have voted, and too few others have for a second vote of theirs to settle it."""
+    needed = item.tenant.approvals_needed(item.priority)
+    if needed == 1 or item.disputed:
+        return False
+    voters = list(counted(item).values_list("user", flat=True))
+    return user.pk in voters and len(voters) < needed
+
+
 def counted(item: Item) -> QuerySet[Vote]:
     return item.votes.filter(state=Vote.State.COUNTED)
 
@@ -120,14 +149,15 @@ def _cancelled(tenant_id: int, user_id: int) -> QuerySet[Vote]:
 
 
 def _take_effect(tenant: Tenant, votes: Sequence[Vote]) -> None:
-    # A removal can land between a request's permission check and its vote.
+    # A removal or a demotion can land between a request's permission check and its vote.
     deciders = tenant.memberships.deciding().filter(user__in={vote.user_id for vote in votes})
-    allowed = set(deciders.values_list("user", flat=True))
+    roles = dict(deciders.values_list("user", "role"))
     steps = []
     for vote in votes:
         vote.item.tenant = tenant
-        if vote.user_id not in allowed:
-            cancel_all_by(vote.user, tenant)
+        role = roles.get(vote.user_id)
+        if role is None or (vote.item.escalated and role != Role.MANAGER):
+            cancel_votes(tenant.votes.filter(pk=vote.pk), Vote.Cause.ROLE)
             continue
         if vote.edit:
             _apply_edit(vote)
@@ -164,15 +194,14 @@ def _settles(vote: Vote) -> bool:
     if agreed and len(others) + 1 >= needed:
         return True
     counted(item).filter(user=vote.user).delete()
-    vote.state = Vote.State.COUNTED
-    vote.save(update_fields=["state"])
+    vote.state, vote.needed = Vote.State.COUNTED, quorum(item, vote.action)
+    vote.save(update_fields=["state", "needed"])
     item.held, item.assignee = False, None
     item.disputed = not agreed
     if item.disputed:
+        item.escalated = True
         item.version += 1  # one vote now settles it, which no page that is open has said
-    # An escalation holds for as long as there is a manager who could still vote.
-    managers = item.tenant.memberships.deciding().filter(role=Role.MANAGER)
-    to_come = managers.exclude(user__in=counted(item).values("user"))
-    item.escalated = item.disputed or (item.escalated and to_come.exists())
     item.save(update_fields=["held", "assignee", "disputed", "escalated", "version"])
+    if item.escalated:
+        end_spent_escalations(item.tenant, pk=item.pk)
     return False
