@@ -3,7 +3,8 @@
 They prepare a column at a time instead of a value at a time, and only the columns that need it.
 """
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import chain
 from operator import itemgetter
@@ -13,6 +14,8 @@ from django.db import connection, connections, models
 from django.db.models.base import ModelState
 
 M = TypeVar("M", bound=models.Model)
+Values = list[tuple[Any, ...]]
+Statement = tuple[str, list[Any]]
 
 ROWS = 50  # SQLite keeps each statement that it has compiled, and a long one is megabytes
 STORED_AS_THEY_ARE = (
@@ -41,17 +44,14 @@ def insert(rows: Sequence[models.Model]) -> None:
         return
     meta, quote = rows[0]._meta, connection.ops.quote_name
     fields = [field for field in meta.concrete_fields if field is not meta.auto_field]
-    names = ", ".join(quote(str(field.column)) for field in fields)
-    places = f"({', '.join(['%s'] * len(fields))})"
+    table, key = quote(meta.db_table), quote(str(meta.pk.column))
+    columns = [str(field.column) for field in fields]
     values = list(zip(*(_column(field, rows) for field in fields), strict=True))
     pks = []
     with connection.cursor() as cursor:
-        for start in range(0, len(rows), ROWS):
-            some = values[start : start + ROWS]
+        for source, params in _SOURCES[connection.vendor](table, columns, values):
             cursor.execute(
-                f"INSERT INTO {quote(meta.db_table)} ({names}) "  # noqa: S608
-                f"VALUES {', '.join([places] * len(some))} RETURNING {quote(str(meta.pk.column))}",
-                list(chain.from_iterable(some)),
+                f"INSERT INTO {table} ({_listed(columns)}) {source} RETURNING {key}", params
             )
             pks += cursor.fetchall()
     alias = connection.alias
@@ -72,6 +72,27 @@ def update(row: models.Model, *names: str) -> None:
             f"UPDATE {quote(meta.db_table)} SET {changes} WHERE {quote(str(meta.pk.column))} = %s",  # noqa: S608
             [*(_column(field, [row])[0] for field in fields), row.pk],
         )
+
+
+def _placeholders(table: str, columns: list[str], values: Values) -> Iterator[Statement]:
+    places = f"({', '.join(['%s'] * len(columns))})"
+    for start in range(0, len(values), ROWS):
+        some = values[start : start + ROWS]
+        yield f"VALUES {', '.join([places] * len(some))}", list(chain.from_iterable(some))
+
+
+def _one_document(table: str, columns: list[str], values: Values) -> Iterator[Statement]:
+    """psycopg parses a statement with many placeholders anew each time, in Python."""
+    records = [dict(zip(columns, row, strict=True)) for row in values]
+    document = json.dumps(records, ensure_ascii=False, default=str)  # times and UUIDs
+    yield f"SELECT {_listed(columns)} FROM json_populate_recordset(NULL::{table}, %s)", [document]  # noqa: S608
+
+
+_SOURCES = {"sqlite": _placeholders, "postgresql": _one_document}
+
+
+def _listed(columns: list[str]) -> str:
+    return ", ".join(map(connection.ops.quote_name, columns))
 
 
 @cache

@@ -29,3 +29,19 @@ def test_each_of_many_rows_is_given_its_own_key(tenant):
     assert dict(Item.objects.values_list("pk", "public_id")) == {
         it.pk: it.public_id for it in items
     }
+
+
+@pytest.mark.parametrize("text", ["null", "{}", "'); --", '%s "\\u0000" \\ \r\n\x1f é 🙏 '])
+def test_a_row_reads_back_as_it_was_written(tenant, text):
+    item = writing.new(
+        Item,
+        tenant_id=tenant.pk,
+        reason=text,
+        evidence_refs=[text],
+        score=0.1 + 0.2,
+        threshold=1e300,
+    )
+
+    writing.insert([item])
+
+    assert columns(Item.objects.get()) == columns(item)
