@@ -9,7 +9,7 @@ from math import prod
 from typing import Any, TypeVar
 
 from django.db import connection
-from django.db.models import Model, QuerySet
+from django.db.models import F, Lookup, Model, QuerySet, Subquery
 from django.db.models.expressions import RawSQL
 
 M = TypeVar("M", bound=Model)
@@ -33,7 +33,7 @@ def first(rows: QuerySet[M], ranges: Ranges, size: int) -> QuerySet[M]:
     starts = _starts(rows, ranges, size)
     if all(len(values) == 1 for values in ranges.values()):
         return starts[:size]
-    return _only(rows, starts.values("pk")[:size])
+    return _only(rows, Subquery(starts.values("pk")[:size]))
 
 
 def _narrowed(rows: QuerySet[M], ranges: Ranges, size: int) -> tuple[QuerySet[M], Ranges]:
@@ -66,8 +66,21 @@ def _starts(rows: QuerySet[M], ranges: Ranges, size: int) -> QuerySet[M]:
     return _only(rows, RawSQL(sql, [*bound, *params]))  # noqa: S611
 
 
-def _only(rows: QuerySet[M], pks: Any) -> QuerySet[M]:
+def _only(rows: QuerySet[M], pks: Subquery | RawSQL) -> QuerySet[M]:
     """Without the conditions that found them, which a planner might start from again."""
     rows = rows.all()
     rows.query.clear_where()
-    return rows.filter(pk__in=pks)
+    return rows.filter(_Among(F("pk"), pks))
+
+
+class _Among(Lookup[Any]):
+    """IN, with a subquery that runs once.
+
+    Given stale statistics, PostgreSQL would run an IN's again for each row, and take minutes.
+    """
+
+    TEMPLATES = {"postgresql": "{} = ANY(ARRAY{})", "sqlite": "{} IN {}"}
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        (key, _), (subquery, params) = map(compiler.compile, (self.lhs, self.rhs))
+        return self.TEMPLATES[connection.vendor].format(key, subquery), params

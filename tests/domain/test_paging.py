@@ -1,9 +1,11 @@
+import re
 from base64 import urlsafe_b64encode
 from contextlib import suppress
 from datetime import UTC, datetime
 from random import Random
 
 import pytest
+from django.db import connection
 
 from reviewqueue.domain import listing, paging
 from reviewqueue.domain.refusals import Invalid
@@ -56,6 +58,15 @@ def test_ranges_merge_into_the_order_of_one_list(tenant, other_tenant, monkeypat
         seen, cursor = seen + page.rows, page.next_cursor
 
     assert seen == list(items.exclude(tenant=left_out))
+
+
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="reads PostgreSQL's plan")
+def test_no_statistics_can_make_the_ranges_be_read_again_for_each_row(tenant):
+    items = Item.objects.order_by(*listing.BY_CHANGE)
+
+    plan = ranges.first(items, listing.by_change(tenant=[tenant.pk]), 3).explain()
+
+    assert len(set(re.findall(r"InitPlan \d", plan))) == 2
 
 
 def test_no_values_for_a_column_means_no_rows(tenant):
