@@ -1,18 +1,28 @@
 """Bringing colleagues in: comments, assignment and escalation."""
 
+from datetime import timedelta
+
+from django.utils import timezone
+
 from reviewqueue.domain import ledger, transitions
 from reviewqueue.domain.actors import Actor
 from reviewqueue.domain.locking import current
 from reviewqueue.domain.refusals import BeingDecided, Erased, Escalated, Forbidden, Invalid
 from reviewqueue.models import EventType, Item, Membership, Note, Skip, User
 
+RESENT_WITHIN = timedelta(minutes=10)
+
 
 def comment(item: Item, text: str, *, by: Membership) -> Note:
+    """Add a comment, unless it is the author's last one, sent again after a lost answer."""
     if not by.decides:
         raise Forbidden("Viewers cannot comment.")
     with current(item) as item:
         if item.erased_at:
             raise Erased
+        last = item.notes.filter(author=by.user.username, entry=None).order_by("pk").last()
+        if last and last.text == text and timezone.now() - last.created_at < RESENT_WITHIN:
+            return last
         return item.notes.create(author=by.user.username, text=text)
 
 

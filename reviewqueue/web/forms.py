@@ -87,6 +87,7 @@ class DecisionForm(OnScreenForm, ReasonForm):
 
 class UndoForm(forms.Form):
     vote = IdsField(required=False)
+    attempt = forms.UUIDField(required=False)
 
 
 class DismissForm(forms.Form):

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 from typing import Any
+from uuid import uuid4
 
 from django import template
 from django.conf import settings
@@ -41,6 +42,12 @@ def span(at: datetime) -> SafeString:
     count = int(seconds // size)
     label = f"{count} {unit}{'' if count == 1 else 's'}"
     return SafeString(f'<time datetime="{_iso(at)}">{label}</time>')  # neither part is input
+
+
+@register.simple_tag
+def attempt_field() -> SafeString:
+    """Names this copy of a form, so that a view can tell when it is sent again."""
+    return SafeString(f'<input type="hidden" name="attempt" value="{uuid4().hex}">')
 
 
 @register.simple_tag

@@ -161,3 +161,37 @@ def test_the_delivery_log_goes_on_looking_after_a_failed_poll(desk, site):
     page.unroute(url)
 
     expect(page.locator("#trouble")).to_be_empty()
+
+
+def lose_the_answer(page, pattern):
+    page.route(pattern, lambda route: (route.fetch(), route.abort()), times=1)
+
+
+def test_a_comment_sent_again_after_a_lost_answer_is_stored_once(desk):
+    desk.case()
+    page = desk.open()
+    lose_the_answer(page, "**/comment/")
+    page.get_by_role("textbox", name="Comment").fill("Checked with billing")
+    page.get_by_role("button", name="Comment").click()
+    expect(page.locator("#trouble")).to_contain_text("safe to try again")
+
+    page.get_by_role("button", name="Comment").click()
+
+    expect(page.get_by_role("textbox", name="Comment")).to_be_empty()
+    assert page.locator("#history blockquote").count() == 1
+
+
+def test_an_undo_sent_again_after_a_lost_answer_takes_back_one_vote(new_desk):
+    desk = new_desk(undo=600)
+    desk.case("First"), desk.case("Second")
+    page = desk.open()
+    press(page, "y"), press(page, "y")
+    lose_the_answer(page, "**/undo/")
+    press(page, "u")
+    expect(page.locator("#trouble")).to_contain_text("safe to try again")
+
+    press(page, "u")
+    assert "Second" in page.locator(".candidate").text_content()
+
+    press(page, "u")
+    expect(page.locator(".candidate")).to_contain_text("First")

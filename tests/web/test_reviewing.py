@@ -1,6 +1,7 @@
 import re
 
 import pytest
+from django.urls import reverse
 from django.utils.html import strip_tags
 
 from reviewqueue.domain import deciding, voting
@@ -155,3 +156,14 @@ def test_someone_who_is_now_a_viewer_can_dismiss_and_is_sent_back(ana, came_from
     response = build.signed_in(ana).post(DISMISS, form, headers={"Referer": came_from})
 
     assert (response["Location"], Vote.objects.count()) == (back, 0)
+
+
+def test_an_old_undo_form_takes_back_a_new_vote_on_the_same_item(ana):
+    item, client, form = build.case(ana.tenant), build.signed_in(ana), {"attempt": "0" * 32}
+    for _ in range(2):
+        post(ana, build.fresh(item), action="approve")
+        assert Vote.objects.count() == 1
+
+        client.post(reverse("undo", args=["acme"]), form)
+
+        assert not Vote.objects.exists()

@@ -1,6 +1,7 @@
 """The reviewer's loop: decide and get the next item, skip, undo."""
 
 from django.contrib import messages
+from django.core.cache import cache
 from django.core.exceptions import BadRequest
 from django.http import HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404, redirect, render
@@ -18,6 +19,8 @@ from reviewqueue.web.guards import Request
 from reviewqueue.web.presentation import notices
 from reviewqueue.web.presentation.notices import Notice
 from reviewqueue.web.stage import Draft
+
+UNDO_REMEMBERED = 600  # seconds; longer than any undo window
 
 
 @guards.reviewers
@@ -89,23 +92,37 @@ def undo(request: Request, member: Membership) -> HttpResponse:
     form = UndoForm(request.POST)
     if not form.is_valid():
         raise BadRequest
-    votes = voting.undo(member, form.cleaned_data["vote"])
-    if not votes:
+    items, draft = _undo_once(member, form)
+    if not items:
         text = "There is nothing to undo: a decision is final once its undo window has passed."
         said = Notice(text, "warning")
-    elif len(votes) == 1:
-        said = Notice(f"Undone. {notices.name(votes[0].item).capitalize()} is pending again.")
+    elif len(items) == 1:
+        said = Notice(f"Undone. {notices.name(items[0]).capitalize()} is pending again.")
     else:
-        said = Notice(f"Undone. {len(votes)} items are pending again.")
+        said = Notice(f"Undone. {len(items)} items are pending again.")
     if not request.htmx:
         messages.info(request, said.text)
-        return redirect(votes[0].item if len(votes) == 1 else member.tenant)
-    if len(votes) != 1:
+        return redirect(items[0] if len(items) == 1 else member.tenant)
+    if len(items) != 1:
         response = render(request, "review/notices.html", {"notices": [said]})
         response["HX-Retarget"], response["HX-Reswap"] = "#notices", "innerHTML"
         return response
-    showing = stage.take(member, votes[0].item)
-    return stage.show(request, member, showing, [said], draft=_draft_of(votes[0]))
+    return stage.show(request, member, stage.take(member, items[0]), [said], draft=draft)
+
+
+def _undo_once(member: Membership, form: UndoForm) -> tuple[list[Item], Draft | None]:
+    """A form sent again after a lost answer must not take back the vote before as well."""
+    attempt, named = form.cleaned_data["attempt"], form.cleaned_data["vote"]
+    key = f"undo:{member.pk}:{attempt}"
+    with locked(member.tenant_id) as tenant:
+        if attempt and (undone := cache.get(key)):
+            items = list(tenant.items.pending().filter(pk__in=undone, held=False))
+            if len(items) == len(undone):  # or one was decided again, and this is a new undo
+                return items, None
+        votes = voting.undo(member, named)
+        if attempt and votes:
+            cache.set(key, [vote.item_id for vote in votes], UNDO_REMEMBERED)
+    return [vote.item for vote in votes], _draft_of(votes[0]) if votes else None
 
 
 def _draft_of(vote: Vote) -> Draft:
