@@ -37,7 +37,7 @@ document.addEventListener("keydown", (event) => {
   }
   if (event.key === "Escape") document.querySelector(".menu[open]")?.removeAttribute("open");
   if (event.ctrlKey || event.altKey || event.metaKey || !keysOn?.checked) return;
-  if ("busy" in document.body.dataset || document.querySelector(":popover-open, .menu[open]")) return;
+  if (document.body.dataset.busy === "waiting" || document.querySelector(":popover-open, .menu[open]")) return;
   if (event.key === "Enter" && target.matches("a, button, summary, input")) return;
 
   const key = nameOf(event);

@@ -14,14 +14,26 @@ function enliven(root) {
     time.textContent = brief.format(new Date(time.dateTime));
   }
   for (const passing of [root, ...root.querySelectorAll("[data-seconds]")]) {
-    if (passing.dataset?.seconds) setTimeout(() => passing.remove(), passing.dataset.seconds * 1000);
+    if (passing.dataset?.seconds) setTimeout(pass, passing.dataset.seconds * 1000, passing);
   }
 }
+
+// It lingers unseen, or a tap that just missed Undo would press whatever lies under it.
+function pass(element) {
+  element.classList.add("passed");
+  setTimeout(() => element.remove(), 1000);
+}
+
 enliven(document);
 document.addEventListener("htmx:load", ({ target }) => target !== document.body && enliven(target));
 
 document.addEventListener("pointerover", ({ target }) => {
   if (target.matches("time")) target.title = exact.format(new Date(target.dateTime));
+});
+
+// The second half of a double click would decide the next item, or replace the first one's answer.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("button")?.form?.method === "post") event.preventDefault();
 });
 
 document.addEventListener("click", async ({ target }) => {
@@ -30,7 +42,8 @@ document.addEventListener("click", async ({ target }) => {
   if (!button) return;
   const source = document.getElementById(button.dataset.copy);
   source.select?.(); // all that can be done where there is no clipboard API, as on plain HTTP
-  await navigator.clipboard?.writeText(source.value ?? source.textContent);
+  const { encoded } = source.dataset; // a text area turns CRLF into LF
+  await navigator.clipboard?.writeText(encoded ? decodeURIComponent(encoded) : (source.value ?? source.textContent));
   button.textContent = navigator.clipboard ? "Copied" : "Selected: now copy it";
 });
 

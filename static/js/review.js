@@ -9,23 +9,31 @@ const changesTheStage = ({ requestConfig }) => requestConfig.elt.matches(".dock 
 
 document.addEventListener("htmx:beforeRequest", (event) => {
   if (!changesTheStage(event.detail)) return;
-  if ("busy" in page) return event.preventDefault();
-  page.busy = "";
+  if (!mayGo(event.detail.requestConfig.elt)) return event.preventDefault();
+  page.busy = "waiting";
   const mine = ++requests;
-  // Frames run just before they are painted, so the task after one starts with the item visible.
-  const whenPainted = () => requestAnimationFrame(() => setTimeout(() => mine === requests && delete page.busy));
   const dimming = setTimeout(() => stage.classList.add("slow"), 300);
   event.detail.xhr.addEventListener("loadend", () => {
     clearTimeout(dimming);
     stage.classList.remove("slow");
-    whenPainted();
+    // Frames run just before they are painted, so the task after one starts with the item visible.
+    requestAnimationFrame(() => setTimeout(freeAfterAGlance, 0, mine));
   });
 });
 
-// The second half of a double click would land on the next item's button.
-stage.addEventListener("click", (event) => {
-  if (event.detail > 1 && event.target.closest(".dock button, [form=decide]")) event.preventDefault();
-});
+function mayGo({ id }) {
+  // With an edit open, Approve would send the original.
+  if (id === "decide" && stage.querySelector(":popover-open")) return false;
+  return !page.busy || (page.busy === "glance" && id === "undo");
+}
+
+// The style sheet times the glance, since it must stop clicks without this script too.
+async function freeAfterAGlance(request) {
+  if (request !== requests) return;
+  page.busy = "glance";
+  await Promise.allSettled(stage.querySelector("#decide button")?.getAnimations().map((each) => each.finished) ?? []);
+  if (request === requests) delete page.busy;
+}
 
 // After every other change to the page, since scrolling and focusing lay it out.
 document.addEventListener("htmx:afterSettle", ({ target }) => {

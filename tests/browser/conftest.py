@@ -27,11 +27,15 @@ class Desk:
     def url_of(self, case_id):
         return self.api.get(f"/cases/{case_id}").json()["url"]
 
-    def open(self, path="review/", who="ana", role="reviewer", **options):
+    def open(self, path="review/", who="ana", role="reviewer", *, glance=False, **options):
+        """Without `glance`, the page takes a decision on an item as soon as it is painted."""
         if who not in self.sessions:
             self.sessions[who] = self.tenant.session(who, role)
         url = path if path.startswith("http") else self.tenant.url + path
-        return self.browse(url, self.sessions[who], **options)
+        page = self.browse(url, self.sessions[who], **options)
+        if not glance:
+            page.evaluate("document.documentElement.style.setProperty('--glance', '0s')")
+        return page
 
     def _submit(self, path, body):
         return self.api.post(path, json=body).raise_for_status().json()

@@ -66,6 +66,7 @@ def test_a_held_n_types_nothing_into_the_reason(page):
 def test_keys_do_nothing_until_the_next_item_is_on_screen(desk, page):
     held = []
     page.route("**/review/", lambda route: held.append(route))
+    page.wait_for_timeout(100)  # a request made at once can slip past the route
     with page.expect_request("**/review/"):
         for key in "yys":
             page.keyboard.press(key)
@@ -74,6 +75,29 @@ def test_keys_do_nothing_until_the_next_item_is_on_screen(desk, page):
 
     shows(page, 2)
     assert (len(held), desk.decisions()) == (1, [("1", "approve")])
+
+
+def test_only_undo_works_in_an_items_first_moment(desk, page):
+    page.evaluate("document.documentElement.style.setProperty('--glance', '60s')")
+    press(page, "y")
+    page.wait_for_selector("body[data-busy=glance]")
+
+    page.keyboard.press("y")
+    page.keyboard.press("u")
+
+    expect(page.locator("#notices")).to_contain_text("nothing to undo")
+    assert desk.decisions() == [("1", "approve")]
+
+
+def test_the_docks_buttons_do_nothing_while_a_panel_is_open(desk, page):
+    press(page, "e")
+    page.get_by_role("button", name="The text may go out").press("Enter")
+
+    page.get_by_role("textbox", name="Edit").fill("Edited")
+    press(page, "Control+Enter")
+
+    shows(page, 2)
+    assert desk.decisions() == [("1", "edit"), ("1", "approve")]
 
 
 def test_a_double_click_decides_one_item(desk, page):
