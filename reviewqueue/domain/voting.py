@@ -101,14 +101,14 @@ def follow_policy(tenant: Tenant) -> None:
         waiting.filter(item__priority=priority).update(needed=tenant.approvals_needed(priority))
 
 
-def end_spent_escalations(tenant: Tenant, **which: int) -> None:
+def end_spent_escalations(tenant: Tenant, **which: int) -> int:
     """An escalation holds for as long as there is a manager who could still vote."""
     voted = Vote.objects.filter(
         item=OuterRef(OuterRef("pk")), user=OuterRef("user"), state=Vote.State.COUNTED
     )
     to_come = tenant.memberships.deciding().filter(~Exists(voted), role=Role.MANAGER)
     escalated = tenant.items.pending().filter(escalated=True, disputed=False, **which)
-    escalated.filter(~Exists(to_come)).update(escalated=False)
+    return escalated.filter(~Exists(to_come)).update(escalated=False)
 
 
 def cancelled(member: Membership) -> list[Vote]:

@@ -91,7 +91,7 @@ def _item_context(member: Membership, showing: Showing) -> dict[str, Any]:
         context |= {"needed": needed, "own_vote": own_vote}
         if showing.leased:
             context |= {"leased": True, "waiting": counts.in_queue(item.tenant)}
-            if own_vote is None or item.disputed:
+            if not voting.awaits_others(item, member.user):
                 context |= {"choices": choosing.offered(item), "editable": choosing.editable(item)}
         elif item.held or item.overdue:
             context["blocked"] = notices.overtaken(member, item)

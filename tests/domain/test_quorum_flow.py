@@ -7,7 +7,7 @@ import pytest
 from reviewqueue.domain import bulk, deciding, leases, routing, voting
 from reviewqueue.domain.actors import OPERATOR
 from reviewqueue.domain.choosing import Choice
-from reviewqueue.domain.refusals import Escalated, QuorumNeeded, Stale
+from reviewqueue.domain.refusals import Escalated, Invalid, QuorumNeeded, Stale
 from reviewqueue.domain.team import members, policy
 from reviewqueue.models import Action, Role, Tenant
 from tests.support import build
@@ -62,8 +62,19 @@ def test_an_escalation_holds_until_every_manager_has_voted(tenant, reviewer, man
         approve(reviewer, shared)
 
 
+def test_nothing_is_escalated_to_managers_who_have_all_voted(tenant, reviewer, manager):
+    item = build.case(tenant)
+    approve(manager, item)
+
+    with pytest.raises(Invalid, match="every manager has voted"):
+        routing.escalate(item, by=reviewer)
+
+    assert leases.next_item(reviewer) == item
+
+
 def test_a_manager_can_hand_back_what_was_escalated_after_their_vote(tenant, reviewer, manager):
     item = build.case(tenant)
+    build.member(tenant, "max", "manager")
     approve(manager, item)
     routing.escalate(item, by=reviewer)
 
@@ -118,7 +129,7 @@ def test_votes_that_meet_a_lowered_quorum_are_offered_for_confirming(tenant, peo
 
     assert build.fresh(item).is_pending
     assert leases.next_item(team[0]) == item
-    assert leases.take(team[0], build.fresh(item))
+    assert 'value="approve"' in page(team[0], item)
     assert approve(team[0], item) == "approved"
 
 
