@@ -46,7 +46,7 @@ def escalate(item: Item, *, by: Membership, note: str = "") -> None:
         _check_can_hand_over(item, by)
         _hand_over(item, assignee=None, escalated=True)
         if voting.end_spent_escalations(item.tenant, pk=item.pk):
-            raise Invalid("to", "every manager has voted already, so choose a colleague")
+            raise Invalid("to", "no manager is left to vote on this, so choose a colleague")
         ledger.record(item.tenant, EventType.ESCALATED, Actor.person(by.user), item, note=note)
 
 

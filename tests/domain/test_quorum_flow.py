@@ -66,7 +66,7 @@ def test_nothing_is_escalated_to_managers_who_have_all_voted(tenant, reviewer, m
     item = build.case(tenant)
     approve(manager, item)
 
-    with pytest.raises(Invalid, match="every manager has voted"):
+    with pytest.raises(Invalid, match="no manager is left"):
         routing.escalate(item, by=reviewer)
 
     assert leases.next_item(reviewer) == item
@@ -200,7 +200,7 @@ def test_a_manager_demoted_during_the_request_settles_no_dispute(tenant, reviewe
     assert [vote.cause for vote in voting.cancelled(as_the_request_saw_them)] == ["role"]
 
 
-def test_bulk_leaves_out_what_the_vote_would_refuse(tenant, reviewer):
+def test_bulk_leaves_out_what_the_vote_would_refuse(tenant, reviewer, manager):
     voted, escalated = build.case(tenant), build.case(tenant)
     approve(reviewer, voted)
     routing.escalate(escalated, by=reviewer)

@@ -66,7 +66,7 @@ def test_escalation_does_not_lower_the_quorum(tenant, manager):
     assert vote(manager, item).status == "pending"
 
 
-def test_an_auditor_does_not_see_the_note(tenant, reviewer, auditor):
+def test_an_auditor_does_not_see_the_note(tenant, reviewer, manager, auditor):
     item = build.case(tenant)
     hand_over(reviewer, item, "managers")
     page = build.signed_in(auditor).get(item.get_absolute_url()).text
