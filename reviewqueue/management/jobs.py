@@ -33,7 +33,8 @@ class Job:
 
 
 JOBS = (
-    Job(health.VITAL_JOB, voting.commit_due, 0.1),
+    # A trickle of votes gathers for a moment, since each batch costs reviewers a turn at the lock.
+    Job(health.VITAL_JOB, lambda: voting.commit_due() >= voting.BATCH, 0.1),
     Job("sweep", expiry.sweep, 1),
     Job("search", searching.catch_up_between_floods, 0.5, alone=True),
     Job("retention", erasing.apply_retention, 30),
