@@ -6,7 +6,7 @@ from enum import StrEnum, auto
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
-from reviewqueue.domain import voting
+from reviewqueue.domain import quorums
 from reviewqueue.domain.locking import locked
 from reviewqueue.models import Item, ItemQuerySet, Membership, Skip, Tenant, User, Vote
 from reviewqueue.models.prepared import Prepared
@@ -42,7 +42,7 @@ def take(member: Membership, item: Item) -> bool:
     if not (open_to_member and decidable) or item.leased_to_another(member.user):
         return False
     # A voter who looks again must not keep the item from the next one.
-    if item.assignee_id != member.user_id and voting.awaits_others(item, member.user):
+    if item.assignee_id != member.user_id and quorums.awaits_others(item, member.user):
         return False
     _lease(item, member.user)
     return True

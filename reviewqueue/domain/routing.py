@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from reviewqueue.domain import ledger, transitions, voting
+from reviewqueue.domain import ledger, quorums, transitions
 from reviewqueue.domain.actors import Actor
 from reviewqueue.domain.locking import current
 from reviewqueue.domain.refusals import BeingDecided, Erased, Escalated, Forbidden, Invalid
@@ -45,7 +45,7 @@ def escalate(item: Item, *, by: Membership, note: str = "") -> None:
     with current(item) as item:
         _check_can_hand_over(item, by)
         _hand_over(item, assignee=None, escalated=True)
-        if voting.end_spent_escalations(item.tenant, pk=item.pk):
+        if quorums.end_spent_escalations(item.tenant, pk=item.pk):
             raise Invalid("to", "no manager is left to vote on this, so choose a colleague")
         ledger.record(item.tenant, EventType.ESCALATED, Actor.person(by.user), item, note=note)
 

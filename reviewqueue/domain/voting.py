@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from reviewqueue.domain import choosing, digests, ledger
+from reviewqueue.domain import choosing, digests, ledger, quorums
 from reviewqueue.domain.actors import Actor
 from reviewqueue.domain.choosing import Choice
 from reviewqueue.domain.locking import item_of, locked
 from reviewqueue.domain.refusals import Escalated, Forbidden, QuorumNeeded
 from reviewqueue.domain.settling import Step, cancel_votes, mark_changed, settle
 from reviewqueue.domain.transitions import TRANSITIONS
-from reviewqueue.models import Action, Item, Membership, Priority, Role, Tenant, User, Vote
+from reviewqueue.models import Action, Item, Membership, Role, Tenant, User, Vote
 from reviewqueue.models.prepared import Prepared
 from reviewqueue.models.writing import insert, update
 
@@ -38,7 +38,7 @@ def cast(member: Membership, item_id: int, choice: Choice) -> Vote:
             edit=choosing.new_text(item, choice),
             reason=choice.reason,
             metadata=choice.metadata,
-            needed=quorum(item, choice.action),
+            needed=quorums.size(item, choice.action),
             effective_at=timezone.now() + tenant.undo_window,
         )
         insert([vote])
@@ -53,7 +53,7 @@ def check(member: Membership, item: Item, choice: Choice) -> None:
     choosing.check(item, choice)
     if item.escalated and not member.manages:
         raise Escalated
-    if TRANSITIONS[choice.action].needs_quorum and awaits_others(item, member.user):
+    if TRANSITIONS[choice.action].needs_quorum and quorums.awaits_others(item, member.user):
         raise QuorumNeeded("You have voted on this item; it needs someone else to agree.")
 
 
@@ -94,23 +94,6 @@ def cancel_all_by(user: User, tenant: Tenant) -> None:
     cancel_votes(tenant.votes.filter(user=user).exclude(IN_DISPUTE), Vote.Cause.ROLE)
 
 
-def follow_policy(tenant: Tenant) -> None:
-    """Votes that now suffice are offered to their owners to confirm. The caller holds the lock."""
-    waiting = tenant.votes.filter(state=Vote.State.COUNTED)
-    for priority in Priority:
-        waiting.filter(item__priority=priority).update(needed=tenant.approvals_needed(priority))
-
-
-def end_spent_escalations(tenant: Tenant, **which: int) -> int:
-    """An escalation holds for as long as there is a manager who could still vote."""
-    voted = Vote.objects.filter(
-        item=OuterRef(OuterRef("pk")), user=OuterRef("user"), state=Vote.State.COUNTED
-    )
-    to_come = tenant.memberships.deciding().filter(~Exists(voted), role=Role.MANAGER)
-    escalated = tenant.items.pending().filter(escalated=True, disputed=False, **which)
-    return escalated.filter(~Exists(to_come)).update(escalated=False)
-
-
 def cancelled(member: Membership) -> list[Vote]:
     """The oldest of the member's cancelled votes. They stay, since any answer may be lost."""
     return _cancelled.objects(member.tenant_id, member.user_id)
@@ -120,26 +103,6 @@ def dismiss(member: Membership, vote_ids: Sequence[int]) -> None:
     """The member has read that these were cancelled."""
     mine = Vote.objects.filter(tenant=member.tenant_id, user=member.user_id)
     mine.filter(state=Vote.State.CANCELLED, pk__in=vote_ids).delete()
-
-
-def quorum(item: Item, action: str) -> int:
-    """How many people must make this choice for it to settle the item."""
-    if item.disputed or not TRANSITIONS[action].needs_quorum:
-        return 1
-    return item.tenant.approvals_needed(item.priority)
-
-
-def awaits_others(item: Item, user: User) -> bool:
-    """Whether they have voted, and too few others have for a second vote of theirs to settle it."""
-    needed = item.tenant.approvals_needed(item.priority)
-    if needed == 1 or item.disputed:
-        return False
-    voters = list(counted(item).values_list("user", flat=True))
-    return user.pk in voters and len(voters) < needed
-
-
-def counted(item: Item) -> QuerySet[Vote]:
-    return item.votes.filter(state=Vote.State.COUNTED)
 
 
 @Prepared
@@ -161,7 +124,7 @@ def _take_effect(tenant: Tenant, votes: Sequence[Vote]) -> None:
             continue
         if vote.edit:
             _apply_edit(vote)
-        if _settles(vote):
+        if quorums.settles(vote):
             by = Actor.person(vote.user)
             steps.append(
                 Step(vote.item, Action(vote.action), by, vote.reason, vote.metadata, vote.winner)
@@ -181,27 +144,3 @@ def _apply_edit(vote: Vote) -> None:
     vote.save()  # it was cancelled with the others
     edit = ledger.draft(item.tenant, Action.EDIT, Actor.person(vote.user), item)
     ledger.append(item.tenant, [edit])
-
-
-def _settles(vote: Vote) -> bool:
-    """Whether this vote completes its quorum. If not, it is counted and the item goes back."""
-    item = vote.item
-    needed = max(vote.needed, quorum(item, vote.action))
-    if needed == 1:
-        return True
-    others = list(counted(item).exclude(user=vote.user).values_list("action", "winner"))
-    agreed = all(other == (vote.action, vote.winner_id) for other in others)
-    if agreed and len(others) + 1 >= needed:
-        return True
-    counted(item).filter(user=vote.user).delete()
-    vote.state, vote.needed = Vote.State.COUNTED, quorum(item, vote.action)
-    vote.save(update_fields=["state", "needed"])
-    item.held, item.assignee = False, None
-    item.disputed = not agreed
-    if item.disputed:
-        item.escalated = True
-        item.version += 1  # one vote now settles it, which no page that is open has said
-    item.save(update_fields=["held", "assignee", "disputed", "escalated", "version"])
-    if item.escalated:
-        end_spent_escalations(item.tenant, pk=item.pk)
-    return False

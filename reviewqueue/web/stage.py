@@ -7,7 +7,7 @@ from typing import Any
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from reviewqueue.domain import choosing, deciding, leases, transitions, voting
+from reviewqueue.domain import choosing, deciding, leases, quorums, transitions
 from reviewqueue.domain.audit import reads
 from reviewqueue.domain.locking import current, locked
 from reviewqueue.models import Action, Item, Membership
@@ -87,11 +87,11 @@ def _item_context(member: Membership, showing: Showing) -> dict[str, Any]:
     context = content(item) | {"item": item, "history": happenings}
     if item.is_pending:
         needed = item.tenant.approvals_needed(item.priority)
-        own_vote = voting.counted(item).filter(user=member.user).first() if needed > 1 else None
+        own_vote = quorums.counted(item).filter(user=member.user).first() if needed > 1 else None
         context |= {"needed": needed, "own_vote": own_vote}
         if showing.leased:
             context |= {"leased": True, "waiting": counts.in_queue(item.tenant)}
-            if not voting.awaits_others(item, member.user):
+            if not quorums.awaits_others(item, member.user):
                 context |= {"choices": choosing.offered(item), "editable": choosing.editable(item)}
         elif item.held or item.overdue:
             context["blocked"] = notices.overtaken(member, item)

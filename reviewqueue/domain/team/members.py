@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from django.db.models import QuerySet
 
-from reviewqueue.domain import leases, ledger, routing, voting
+from reviewqueue.domain import leases, ledger, quorums, routing, voting
 from reviewqueue.domain.actors import Actor
 from reviewqueue.domain.locking import locked
 from reviewqueue.domain.refusals import Forbidden, Invalid, NotFound
@@ -50,7 +50,7 @@ def change_role(member: Membership, role: Role, *, by: Actor) -> None:
         elif was == Role.MANAGER:
             theirs = member.tenant.votes.filter(user=member.user, state=Vote.State.UNDOABLE)
             cancel_votes(theirs.filter(item__escalated=True), Vote.Cause.ROLE)
-        voting.end_spent_escalations(member.tenant)
+        quorums.end_spent_escalations(member.tenant)
         _record(member, EventType.ROLE_CHANGED, by, was=was)
 
 
@@ -62,7 +62,7 @@ def remove(member: Membership, *, by: Actor) -> None:
         _let_go_of_work(member)
         _record(member, EventType.MEMBER_REMOVED, by)
         member.delete()
-        voting.end_spent_escalations(member.tenant)
+        quorums.end_spent_escalations(member.tenant)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.core.validators import MaxValueValidator, MinValueValidator
 
-from reviewqueue.domain import digests, ledger, validation, voting
+from reviewqueue.domain import digests, ledger, quorums, validation
 from reviewqueue.domain.actors import Actor
 from reviewqueue.domain.locking import locked
 from reviewqueue.domain.refusals import Invalid, Stale
@@ -61,7 +61,7 @@ def change(tenant: Tenant, rules: dict[str, Any], *, seen: str, by: Actor) -> bo
         check(tenant)
         tenant.save(update_fields=changed)
         if "approvals" in changed:
-            voting.follow_policy(tenant)
+            quorums.follow_policy(tenant)
         after = recorded(tenant)
         detail: dict[str, Any] = {
             name: {"from": before[name], "to": after[name]} for name in changed
