@@ -138,7 +138,8 @@ def test_a_second_click_does_not_decide_the_next_item(desk, device):
     approve = aim(page, device, APPROVE)
     do(page, device, APPROVE)
     page.wait_for_selector(".candidate:has-text('Second')")
-    page.evaluate("document.getAnimations().forEach(each => (each.currentTime = 0, each.pause()))")
+    # Stretched, since a busy machine takes longer than a glance to get here.
+    page.evaluate("document.documentElement.style.setProperty('--glance', '60s')")
 
     approve()
 
