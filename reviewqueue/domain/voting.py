@@ -1,7 +1,9 @@
 """A person's decision: stored at once as a vote, in effect once its undo window has passed."""
 
 from collections.abc import Sequence
+from uuid import UUID
 
+from django.core.cache import cache
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
@@ -18,6 +20,7 @@ from reviewqueue.models.writing import insert, update
 
 BATCH = 200
 TOLD_AT_ONCE = 20
+UNDO_REMEMBERED = 600  # seconds; longer than any undo window
 # A dispute lets one manager decide, so the votes that made it must reach the record.
 IN_DISPUTE = Q(state=Vote.State.COUNTED, item__disputed=True)
 
@@ -74,6 +77,25 @@ def undo(member: Membership, vote_ids: Sequence[int] = ()) -> list[Vote]:
                 vote.item.save(update_fields=["held", "version"])
         Vote.objects.filter(pk__in=[vote.pk for vote in votes]).delete()
         return votes
+
+
+def undo_once(
+    member: Membership, vote_ids: Sequence[int], attempt: UUID | None
+) -> tuple[list[Item], list[Vote]]:
+    """As `undo`, but an attempt that is sent again does not take back the vote before as well.
+
+    Returns the items that are pending again, and their votes unless this was a repeat.
+    """
+    key = f"undo:{member.pk}:{attempt}"
+    with locked(member.tenant_id) as tenant:
+        if attempt and (undone := cache.get(key)):
+            items = list(tenant.items.pending().filter(pk__in=undone, held=False))
+            if len(items) == len(undone):  # or one was decided again, and this is a new undo
+                return items, []
+        votes = undo(member, vote_ids)
+        if attempt and votes:
+            cache.set(key, [vote.item_id for vote in votes], UNDO_REMEMBERED)
+    return [vote.item for vote in votes], votes
 
 
 def commit_due() -> int:

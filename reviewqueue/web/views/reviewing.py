@@ -1,8 +1,10 @@
 """The reviewer's loop: decide and get the next item, skip, undo."""
 
+from typing import TypeVar
+
 from django.contrib import messages
-from django.core.cache import cache
 from django.core.exceptions import BadRequest
+from django.forms import Form
 from django.http import HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
@@ -20,7 +22,7 @@ from reviewqueue.web.presentation import notices
 from reviewqueue.web.presentation.notices import Notice
 from reviewqueue.web.stage import Draft
 
-UNDO_REMEMBERED = 600  # seconds; longer than any undo window
+F = TypeVar("F", bound=Form)
 
 
 @guards.reviewers
@@ -80,6 +82,14 @@ def _draft(form: DecisionForm) -> Draft:
     )
 
 
+def _posted(request: Request, kind: type[F]) -> F:
+    """For a form of hidden fields alone, whose mistakes no reviewer could mend."""
+    form = kind(request.POST)
+    if not form.is_valid():
+        raise BadRequest
+    return form
+
+
 def _on_screen(member: Membership, form: OnScreenForm) -> Item:
     if "item" not in form.cleaned_data:
         raise BadRequest
@@ -89,10 +99,8 @@ def _on_screen(member: Membership, form: OnScreenForm) -> Item:
 @guards.reviewers
 @require_POST
 def undo(request: Request, member: Membership) -> HttpResponse:
-    form = UndoForm(request.POST)
-    if not form.is_valid():
-        raise BadRequest
-    items, draft = _undo_once(member, form)
+    form = _posted(request, UndoForm)
+    items, votes = voting.undo_once(member, form.cleaned_data["vote"], form.cleaned_data["attempt"])
     if not items:
         text = "There is nothing to undo: a decision is final once its undo window has passed."
         said = Notice(text, "warning")
@@ -107,22 +115,8 @@ def undo(request: Request, member: Membership) -> HttpResponse:
         response = render(request, "review/notices.html", {"notices": [said]})
         response["HX-Retarget"], response["HX-Reswap"] = "#notices", "innerHTML"
         return response
+    draft = _draft_of(votes[0]) if votes else None
     return stage.show(request, member, stage.take(member, items[0]), [said], draft=draft)
-
-
-def _undo_once(member: Membership, form: UndoForm) -> tuple[list[Item], Draft | None]:
-    """A form sent again after a lost answer must not take back the vote before as well."""
-    attempt, named = form.cleaned_data["attempt"], form.cleaned_data["vote"]
-    key = f"undo:{member.pk}:{attempt}"
-    with locked(member.tenant_id) as tenant:
-        if attempt and (undone := cache.get(key)):
-            items = list(tenant.items.pending().filter(pk__in=undone, held=False))
-            if len(items) == len(undone):  # or one was decided again, and this is a new undo
-                return items, None
-        votes = voting.undo(member, named)
-        if attempt and votes:
-            cache.set(key, [vote.item_id for vote in votes], UNDO_REMEMBERED)
-    return [vote.item for vote in votes], _draft_of(votes[0]) if votes else None
 
 
 def _draft_of(vote: Vote) -> Draft:
@@ -134,9 +128,7 @@ def _draft_of(vote: Vote) -> Draft:
 @require_POST
 def renew(request: Request, member: Membership) -> HttpResponse:
     """The page is still open. Tell it if its item has moved on, but never swap the item."""
-    form = OnScreenForm(request.POST)
-    if not form.is_valid():
-        raise BadRequest
+    form = _posted(request, OnScreenForm)
     with locked(member.tenant_id):
         item = _on_screen(member, form)
         leased = leases.renew(member, item)
@@ -153,9 +145,7 @@ def renew(request: Request, member: Membership) -> HttpResponse:
 @guards.reviewers
 @require_POST
 def leave(request: Request, member: Membership) -> HttpResponse:
-    form = OnScreenForm(request.POST)
-    if not form.is_valid():
-        raise BadRequest
+    form = _posted(request, OnScreenForm)
     leases.leave(member, form.cleaned_data["item"])
     return HttpResponse(status=204)
 
@@ -174,9 +164,7 @@ def end_of_round(request: Request, member: Membership) -> HttpResponse:
 @guards.members  # losing the right to decide cancels votes too
 @require_POST
 def dismiss(request: Request, member: Membership) -> HttpResponse:
-    form = DismissForm(request.POST)
-    if not form.is_valid():
-        raise BadRequest
+    form = _posted(request, DismissForm)
     voting.dismiss(member, form.cleaned_data["cancelled"])
     if request.htmx:
         context = {"cancelled": notices.cancellations(member)}
