@@ -5,6 +5,7 @@ from collections import Counter
 from django.db.models import Count
 
 from reviewqueue.domain.actors import SYSTEM
+from reviewqueue.domain.isolation import PLAIN, Round
 from reviewqueue.domain.locking import locked
 from reviewqueue.domain.settling import Step, settle
 from reviewqueue.models import Action, Item, ItemQuerySet, Tenant
@@ -12,12 +13,13 @@ from reviewqueue.models import Action, Item, ItemQuerySet, Tenant
 BATCH = 200  # small, so that a reviewer never waits long behind a large sweep
 
 
-def sweep(tenant: Tenant | None = None) -> Counter[str]:
-    """Expire every overdue item, and count them by kind."""
+def sweep(only: Tenant | None = None, tenants: Round = PLAIN) -> Counter[str]:
+    """Expire every overdue item, and count them by kind. Tenants take turns, a batch each."""
     expired: Counter[str] = Counter()
-    for tenant_id in set(_due(tenant).values_list("tenant", flat=True).distinct()):
-        while kinds := _expire_a_batch(tenant_id):
-            expired.update(kinds)
+    unfinished = list(_due(only).values_list("tenant", flat=True).distinct())
+    while batches := tenants.each(unfinished, _expire_a_batch):
+        expired.update(kind for kinds in batches.values() for kind in kinds)
+        unfinished = [pk for pk, kinds in batches.items() if kinds]
     return expired
 
 

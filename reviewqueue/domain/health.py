@@ -1,16 +1,26 @@
 """Whether the background work is being done."""
 
+from collections.abc import Set
 from datetime import timedelta
 
 from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
-from reviewqueue.models import Heartbeat
+from reviewqueue.models import Heartbeat, Tenant
 
 BEAT_EVERY = timedelta(seconds=15)
 STALLED_AFTER = timedelta(minutes=1)
 # Without it no decision takes effect. Other jobs may rightly spend minutes on a round.
 VITAL_JOB = "votes"
+
+
+def succeeded(job: str, failing: Set[int]) -> bool:
+    """Whether a round that left these tenants out earns a beat.
+
+    The vital job's does while any tenant is served, or one bad row would have a load balancer drop
+    every node. What it left out shows in the metrics as the votes' delay.
+    """
+    return not failing or (job == VITAL_JOB and Tenant.objects.exclude(pk__in=failing).exists())
 
 
 def beat(job: str) -> None:

@@ -15,6 +15,7 @@ from django.db import connection
 from django.db.models import Exists, F, Max, OuterRef, QuerySet
 from django.utils import timezone
 
+from reviewqueue.domain.isolation import PLAIN, Round
 from reviewqueue.domain.locking import locked
 from reviewqueue.models import Adjudication, Item, ItemQuerySet, SearchEntry
 from reviewqueue.models.prepared import Prepared
@@ -64,43 +65,54 @@ def _common(entries: QuerySet[SearchEntry]) -> bool:
     return entries.filter(pk__gt=newest - SAMPLE)[:COMMON].count() == COMMON
 
 
-def catch_up_between_floods() -> int:
+def catch_up_between_floods(tenants: Round = PLAIN) -> int:
     """Give way to a bulk import for a while, so that reviewers do not queue behind both."""
-    arrivals = Item.objects.filter(indexed=False).values_list("created_at", flat=True)
-    if (oldest := arrivals.order_by("id").first()) is None:
+    waiting = _unindexed(tenants)
+    if not waiting.exists():
         return 0
-    now, a_batch_ago = timezone.now(), arrivals.order_by("-id")[BATCH - 1 :].first()
-    flooding = a_batch_ago is not None and now - a_batch_ago < FLOOD
-    return 0 if flooding and now - oldest < PATIENCE else catch_up()
+    flooding = _arrived_within(FLOOD, waiting.reverse()[BATCH - 1 : BATCH])
+    return 0 if flooding and _arrived_within(PATIENCE, waiting[:1]) else catch_up(tenants)
 
 
-def catch_up() -> int:
+def catch_up(tenants: Round = PLAIN) -> int:
     """Index a batch of new and changed items. Returns how many."""
-    # The slow part happens before any lock is taken.
-    entries: dict[int, dict[int, tuple[str, str]]] = defaultdict(dict)
-    size = 0
-    for pk, tenant_id, digest, text in _stale():
-        entries[tenant_id][pk] = digest, _vocabulary(tenant_id, text)
+    batch = defaultdict(list)
+    for pk, tenant_id in _unindexed(tenants).values_list("pk", "tenant")[:BATCH]:
+        batch[tenant_id].append(pk)
+    return sum(tenants.each(batch, lambda tenant_id: _index(tenant_id, batch[tenant_id])).values())
+
+
+def _unindexed(tenants: Round) -> ItemQuerySet:
+    """Without the failing tenants' items, which would come to fill every batch."""
+    return Item.objects.filter(indexed=False).exclude(tenant__in=tenants.failing).order_by("id")
+
+
+def _arrived_within(period: timedelta, item: ItemQuerySet) -> bool:
+    recent = Item.objects.filter(created_at__gt=timezone.now() - period)
+    return recent.filter(pk__in=item.values("pk")).exists()
+
+
+def _index(tenant_id: int, pks: list[int]) -> int:
+    # The slow part happens before the lock is taken.
+    entries, size = {}, 0
+    for pk, digest, text in _texts(pks):
+        entries[pk] = digest, _vocabulary(tenant_id, text)
         if (size := size + len(text)) > BATCH_BYTES:
             break
-    for tenant_id, of_the_tenant in entries.items():
-        _store(tenant_id, of_the_tenant)
-    return sum(map(len, entries.values()))
+    _store(tenant_id, entries)
+    return len(entries)
 
 
-def _stale() -> Iterator[tuple[int, int, str, str]]:
-    """The next items' keys, tenants, digests and text."""
-    pks = Item.objects.filter(indexed=False).order_by("id").values("pk")[:BATCH]
+def _texts(pks: list[int]) -> Iterator[tuple[int, str, str]]:
+    """Each item's key, digest and text."""
     items = Item.objects.filter(pk__in=pks).order_by("id")
-    found = items.values_list(
-        "pk", "tenant", "digest", "case__context", "line__standing", *SEARCHED
-    ).iterator(chunk_size=20)
-    for pk, tenant_id, digest, context, standing, *values in found:
+    found = items.values_list("pk", "digest", "case__context", "line__standing", *SEARCHED)
+    for pk, digest, context, standing, *values in found.iterator(chunk_size=20):
         if context is None:
             values += [standing.get("fact"), *_rows.rows(pk)]
         else:
             values += map(context.get, ("prompt", "original_text", "evidence", "tool"))
-        yield pk, tenant_id, digest, "\n".join(_strings(values))
+        yield pk, digest, "\n".join(_strings(values))
 
 
 @Prepared

@@ -10,6 +10,7 @@ from django.utils import timezone
 from reviewqueue.domain import choosing, digests, ledger, quorums
 from reviewqueue.domain.actors import Actor
 from reviewqueue.domain.choosing import Choice
+from reviewqueue.domain.isolation import PLAIN, Round
 from reviewqueue.domain.locking import item_of, locked
 from reviewqueue.domain.refusals import Escalated, Forbidden, QuorumNeeded
 from reviewqueue.domain.settling import Step, cancel_votes, mark_changed, settle
@@ -98,17 +99,9 @@ def undo_once(
     return [vote.item for vote in votes], votes
 
 
-def commit_due() -> int:
+def commit_due(tenants: Round = PLAIN) -> int:
     """Give effect to votes whose window has passed, a batch for each tenant. Returns how many."""
-    due = Vote.objects.filter(state=Vote.State.UNDOABLE, effective_at__lte=timezone.now())
-    total = 0
-    for tenant_id in set(due.values_list("tenant", flat=True)):
-        with locked(tenant_id) as tenant:
-            batch = due.filter(tenant=tenant).select_related("item", "user", "winner")
-            votes = list(batch.order_by("effective_at")[:BATCH])
-            _take_effect(tenant, votes)
-        total += len(votes)
-    return total
+    return sum(tenants.each(_due().values_list("tenant", flat=True), _commit_a_batch).values())
 
 
 def cancel_all_by(user: User, tenant: Tenant) -> None:
@@ -131,6 +124,18 @@ def dismiss(member: Membership, vote_ids: Sequence[int]) -> None:
 def _cancelled(tenant_id: int, user_id: int) -> QuerySet[Vote]:
     votes = Vote.objects.filter(tenant=tenant_id, user=user_id, state=Vote.State.CANCELLED)
     return votes.order_by("id")[:TOLD_AT_ONCE]
+
+
+def _due() -> QuerySet[Vote]:
+    return Vote.objects.filter(state=Vote.State.UNDOABLE, effective_at__lte=timezone.now())
+
+
+def _commit_a_batch(tenant_id: int) -> int:
+    with locked(tenant_id) as tenant:
+        batch = _due().filter(tenant=tenant).select_related("item", "user", "winner")
+        votes = list(batch.order_by("effective_at")[:BATCH])
+        _take_effect(tenant, votes)
+    return len(votes)
 
 
 def _take_effect(tenant: Tenant, votes: Sequence[Vote]) -> None:

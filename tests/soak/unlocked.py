@@ -21,7 +21,7 @@ class WithoutTheLock(AppConfig):
         from reviewqueue.models import Tenant
 
         # On PostgreSQL the lock is the tenant's row. On SQLite it is the transaction itself.
-        locking._lock = SimpleNamespace(objects=lambda pk: Tenant.objects.filter(pk=pk))
+        locking._take = lambda pk: Tenant.objects.filter(pk=pk)
         if connection.vendor == "sqlite":
             locking.turns = SimpleNamespace(to_write=nullcontext)
             locking.transaction = SimpleNamespace(atomic=nullcontext)

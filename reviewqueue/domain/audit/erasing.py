@@ -9,6 +9,7 @@ from django.utils import timezone
 from reviewqueue.domain import deciding, ledger
 from reviewqueue.domain.actors import SYSTEM, Actor
 from reviewqueue.domain.audit import erasable, scrubbing, walking
+from reviewqueue.domain.isolation import PLAIN, Round
 from reviewqueue.domain.locking import locked
 from reviewqueue.domain.refusals import Invalid
 from reviewqueue.domain.settling import Step, settle
@@ -67,14 +68,17 @@ def erase(tenant: Tenant, criteria: Criteria, *, by: Actor, newest: int) -> int:
     return sum(_erase(tenant, batch, by, criteria.given) for batch in batches)
 
 
-def apply_retention() -> int:
+def apply_retention(tenants: Round = PLAIN) -> int:
     """Erase a batch of what has outlived each tenant's retention period. Returns how many."""
-    total = 0
-    for tenant in Tenant.objects.exclude(retention=None):
-        if _outlived(tenant):
-            with locked(tenant.pk) as tenant:  # the period may have just been changed
-                total += _erase(tenant, _outlived(tenant), SYSTEM, ["retention"])
-    return total
+    limited = Tenant.objects.exclude(retention=None).values_list("pk", flat=True)
+    return sum(tenants.each(limited, _erase_outlived).values())
+
+
+def _erase_outlived(tenant_id: int) -> int:
+    if not _outlived(Tenant.objects.get(pk=tenant_id)):
+        return 0
+    with locked(tenant_id) as tenant:  # the period may have just been changed
+        return _erase(tenant, _outlived(tenant), SYSTEM, ["retention"])
 
 
 def _outlived(tenant: Tenant) -> list[int]:

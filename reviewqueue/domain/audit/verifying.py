@@ -14,6 +14,7 @@ from reviewqueue.domain import digests, ledger
 from reviewqueue.domain.actors import Actor
 from reviewqueue.domain.audit import checkpoints, replaying, walking
 from reviewqueue.domain.audit.checkpoints import Checkpoint
+from reviewqueue.domain.isolation import PLAIN, Round
 from reviewqueue.domain.locking import locked
 from reviewqueue.models import Tenant, Verification
 
@@ -44,9 +45,14 @@ def request(tenant: Tenant, kept: Sequence[Checkpoint], *, by: Actor) -> Verific
     return wanted
 
 
-def run_requested() -> Verification | None:
-    waiting = Verification.objects.filter(finished_at=None).order_by("pk").first()
-    return _run(waiting) if waiting else None
+def run_requested(tenants: Round = PLAIN) -> bool:
+    """Make each tenant's oldest waiting check. Returns whether any was made."""
+    waiting = Verification.objects.filter(finished_at=None).order_by("pk")
+
+    def run_oldest(tenant_id: int) -> Verification:
+        return _run(waiting.filter(tenant=tenant_id)[0])
+
+    return bool(tenants.each(waiting.values_list("tenant", flat=True), run_oldest))
 
 
 def _new(tenant: Tenant, kept: Sequence[Checkpoint], by: Actor) -> Verification:

@@ -10,13 +10,13 @@ from django.db.models.functions import Coalesce
 from reviewqueue.domain.insights import periods
 from reviewqueue.domain.insights.counting import HOUR, Batch
 from reviewqueue.domain.insights.counts import Counts
+from reviewqueue.domain.isolation import PLAIN, Round
 from reviewqueue.models import Grain, Item, LedgerEntry, Rollup, Tally, Tenant
 
 
-def catch_up() -> bool:
+def catch_up(tenants: Round = PLAIN) -> bool:
     """Count a batch for each tenant that has news. Returns whether any has more."""
-    full = [_roll(tenant) for tenant in _behind()]
-    return any(full)
+    return any(tenants.each(_behind().values_list("pk", flat=True), _roll).values())
 
 
 def save(batch: Batch, after: tuple[int, int]) -> bool:
@@ -47,8 +47,9 @@ def _behind() -> QuerySet[Tenant]:
     )
 
 
-def _roll(tenant: Tenant) -> bool:
+def _roll(tenant_id: int) -> bool:
     """The counting holds no lock, so reviewers never wait for it."""
+    tenant = Tenant.objects.get(pk=tenant_id)
     rollup, _ = Rollup.objects.get_or_create(tenant=tenant)
     after = rollup.sequence, rollup.last_item
     batch = Batch(tenant, rollup)

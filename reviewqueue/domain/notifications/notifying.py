@@ -3,10 +3,12 @@
 import logging
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import partial
 
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
+from reviewqueue.domain.isolation import PLAIN, Round
 from reviewqueue.domain.locking import locked
 from reviewqueue.domain.notifications import channels, news
 from reviewqueue.domain.notifications.channels import Channel
@@ -23,11 +25,15 @@ CATCH_UP = timedelta(minutes=10)
 class Notifier:
     started: datetime = field(default_factory=timezone.now)
 
-    def run(self) -> None:
+    def run(self, tenants: Round = PLAIN) -> None:
         for channel in channels.configured():
-            for tenant in _candidates(channel):
-                if self._untold(tenant, channel):  # most have none, and are spared the lock
-                    self._tell(tenant, channel)
+            candidates = _candidates(channel).values_list("pk", flat=True)
+            tenants.each(candidates, partial(self._look, channel))
+
+    def _look(self, channel: Channel, tenant_id: int) -> None:
+        tenant = Tenant.objects.get(pk=tenant_id)
+        if self._untold(tenant, channel):  # most have no news, and are spared the lock
+            self._tell(tenant, channel)
 
     def _untold(self, tenant: Tenant, channel: Channel) -> news.News | None:
         watch = tenant.watches.filter(channel=channel.key).first()

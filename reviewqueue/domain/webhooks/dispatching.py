@@ -3,10 +3,10 @@
 import logging
 import threading
 import time
-from datetime import timedelta
+from datetime import datetime, timedelta
 
-from django.db import connection
-from django.db.models import Exists, OuterRef
+from django.db import connection, transaction
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from reviewqueue.domain.webhooks import sending
@@ -30,7 +30,7 @@ class Dispatcher:
         unclaimed = sending.ready().filter(claimed_until__lte=timezone.now())
         owed = unclaimed.filter(Exists(sending.due().filter(webhook=OuterRef("pk"))))
         for pk in set(owed.values_list("pk", flat=True)) - self.senders.keys():
-            if unclaimed.filter(pk=pk).update(claimed_until=timezone.now() + CLAIM):
+            if _claim(unclaimed.filter(pk=pk), until=timezone.now() + CLAIM):
                 sender = threading.Thread(
                     target=_send, args=[pk], name=f"webhook-{pk}", daemon=True
                 )
@@ -40,11 +40,18 @@ class Dispatcher:
     def _tend_claims(self) -> None:
         now = timezone.now()
         if done := [pk for pk, sender in self.senders.items() if not sender.is_alive()]:
-            Webhook.objects.filter(pk__in=done).update(claimed_until=now)
+            _claim(Webhook.objects.filter(pk__in=done), until=now)
             self.senders = {pk: each for pk, each in self.senders.items() if pk not in done}
         lapsing = Webhook.objects.filter(pk__in=self.senders, claimed_until__lt=now + RENEW_WITHIN)
         if lapsing.exists():  # on SQLite, even an UPDATE of nothing waits its turn
-            lapsing.update(claimed_until=now + CLAIM)
+            _claim(lapsing, until=now + CLAIM)
+
+
+def _claim(webhooks: QuerySet[Webhook], until: datetime) -> int:
+    """Passes over a row that is locked, since every tenant's webhooks would wait with it."""
+    free = webhooks.select_for_update(skip_locked=True, no_key=True, of=["self"])
+    with transaction.atomic():
+        return Webhook.objects.filter(pk__in=free.values("pk")).update(claimed_until=until)
 
 
 def _send(webhook_id: int) -> None:
