@@ -9,7 +9,7 @@ from itertools import repeat
 import httpx
 import pytest
 
-from reviewqueue.domain.limits import KILOBYTE, MEGABYTE
+from reviewqueue.domain.limits import KILOBYTE, MEGABYTE, VALUES
 from reviewqueue.models import Item, LedgerEntry, Note, Vote
 from tests.support import build, payloads
 from tests.support.site import MANAGE, Site
@@ -138,6 +138,15 @@ def test_a_full_batch_is_taken_even_in_chunks(api):
     assert [each["outcome"] for each in results] == ["created"] * 1000
 
 
+def test_a_batch_of_nearly_the_most_values_is_taken_whatever_its_strings_hold(api):
+    event = {"k": [0.5] * (VALUES // 1000 - 20)}
+    items = [payloads.case('\\", [{:' * 1000, safety_event=event)] * 1000
+
+    results = api.post("/cases/batch", json={"items": items}).json()["results"]
+
+    assert [each["outcome"] for each in results] == ["created"] * 1000
+
+
 FAR_OVER = {
     "candidate_text: must be at most 1 MB": lambda: payloads.case("x" * FAR),
     "context: must be at most 1 MB": lambda: payloads.case(context={"prompt": "x" * FAR}),
@@ -160,7 +169,7 @@ FAR_OVER = {
     "challenger_value: must not contain a lone": lambda: row(challenger_value=["\ud800"]),
     "challenger_value: must not contain NaN": lambda: row(challenger_value=[float("nan")]),
     # An error for each of these faults would not fit under the cap.
-    "line.history.0: Input should be": lambda: row(line={"history": [0] * (2 * MEGABYTE - 9)}),
+    "line.history.0: Input should be": lambda: row(line={"history": [0] * (VALUES - 99)}),
     "0: Extra inputs": lambda: payloads.case() | dict.fromkeys(range(600_000), 0),
 }
 
@@ -176,7 +185,9 @@ def test_a_field_far_over_its_limit_is_refused_by_name(api, refusal, problem):
     ("unit", "count", "expected", "problem"),
     [
         (b"{},", 100_000, 422, "items: List should have at most 1000"),
-        (b"{},", 11 * 10**6, 422, "body: JSON may hold at most 1,000,000 lists and objects"),
+        (b"{},", 11 * 10**6, 422, "body: JSON may hold at most 2,000,000 values and keys"),
+        (b'"",', 11 * 10**6, 422, "body: JSON may hold at most 2,000,000 values and keys"),
+        (b"0,", 2 * 10**6, 422, "body: JSON may hold at most 2,000,000 values and keys"),
         (b"[", 100_000, 422, "body: JSON may nest at most 64"),
         (b"9", 100_000, 422, "body: a number may have at most 4,300 digits"),
         (b" ", 33 * MEGABYTE, 413, "body: must be at most 32 MB"),
@@ -273,7 +284,7 @@ def test_an_import_takes_what_is_under_and_names_what_is_over(tenant, tmp_path):
     assert out == b"Imported 1; 0 already here.\n"
     assert errors.decode().splitlines() == [
         "line 1: candidate_text: must be at most 1 MB",
-        "line 2: JSON may hold at most 1,000,000 lists and objects",
+        "line 2: JSON may hold at most 2,000,000 values and keys",
         "line 3: a line can be at most 32 MB",
         "CommandError: 3 could not be imported.",
     ]

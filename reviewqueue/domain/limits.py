@@ -5,20 +5,21 @@ import re
 import sys
 from typing import Any, TypeVar
 
-from reviewqueue.models.fields import to_json
+from pydantic_core import PydanticSerializationError, to_json
 
 KILOBYTE = 2**10
 MEGABYTE = 2**20
 NESTING = 64
 BATCH = 1000
-# Parsed, each takes twenty times the room of its `[],`, so they are counted beforehand.
-CONTAINERS = 1_000_000
+# Parsing costs time and memory by the value, not by the byte, so they are counted beforehand.
+VALUES = 2_000_000
 # An engine's own documents repeat a value a few levels down.
 ENVELOPE_NESTING = NESTING + 8
 REASON_LENGTH = 10_000
 
 TOO_DEEP = f"JSON may nest at most {NESTING} levels deep"
 NO_NUL = "must not contain NUL"
+NO_SURROGATE = "must not contain a lone surrogate"
 NOT_UTF8 = "is not UTF-8 text"
 
 T = TypeVar("T")
@@ -42,7 +43,7 @@ def text(value: str, limit: int) -> str:
     try:
         size = len(value.encode())
     except UnicodeEncodeError:
-        raise ValueError("must not contain a lone surrogate") from None
+        raise ValueError(NO_SURROGATE) from None
     if size > limit:
         raise _too_large(limit)
     return storable(value)
@@ -52,14 +53,18 @@ def json_value(value: T, limit: int, nesting: int = NESTING) -> T:
     if isinstance(value, str):
         text(value, limit)
         return value
+    if isinstance(value, bytes):  # a BLOB, in an imported database
+        raise ValueError("must be text, not bytes")
     _check_extent(value, limit, nesting)
     try:
-        encoded = to_json(value)
-    except ValueError:
-        raise ValueError("must not contain NaN or Infinity") from None
-    except TypeError:  # a BLOB, in an imported database
-        raise ValueError("must be text, not bytes") from None
-    if "\\u0000" in text(encoded, limit).replace("\\\\", ""):
+        encoded = to_json(value, inf_nan_mode="constants")
+    except PydanticSerializationError:
+        raise ValueError(NO_SURROGATE) from None
+    if len(encoded) > limit:
+        raise _too_large(limit)
+    if encoded != to_json(value, inf_nan_mode="null"):
+        raise ValueError("must not contain NaN or Infinity")
+    if b"\\u0000" in encoded.replace(b"\\\\", b""):
         raise ValueError(NO_NUL)
     return value
 
@@ -78,8 +83,8 @@ def tool_arguments(document: str) -> str:
 
 def parse_json(document: str) -> Any:
     """Bad syntax is a JSONDecodeError; any other ValueError names a limit."""
-    if _has_too_many_containers(document):
-        raise ValueError(f"JSON may hold at most {CONTAINERS:,} lists and objects")
+    if _has_too_many_values(document):
+        raise ValueError(f"JSON may hold at most {VALUES:,} values and keys")
     try:
         return json.loads(document)
     except json.JSONDecodeError:
@@ -91,14 +96,15 @@ def parse_json(document: str) -> Any:
         raise ValueError(f"a number may have at most {digits:,} digits") from None
 
 
-def _has_too_many_containers(document: str) -> bool:
+def _has_too_many_values(document: str) -> bool:
     def too_many(json_text: str) -> bool:
-        return json_text.count("[") + json_text.count("{") > CONTAINERS
+        return sum(map(json_text.count, "[{,:")) > VALUES  # one of these comes before each
 
-    if len(document) <= CONTAINERS or not too_many(document):
+    if len(document) <= VALUES or not too_many(document):
         return False
     unescaped = document.replace("\\\\", "").replace('\\"', "")
-    return too_many(re.sub(r'"[^"]*"', "", unescaped))  # brackets in strings do not count
+    # What is in a string does not count. More strings than this are too many in any case.
+    return too_many(re.sub(r'"[^"]*"', "", unescaped, count=VALUES))
 
 
 def _check_extent(value: Any, limit: int, nesting: int) -> None:
