@@ -23,10 +23,14 @@ def data_dir() -> Path:
     return Path(folder).expanduser().absolute()
 
 
+def key_file() -> Path:
+    return data_dir() / "secret_key"
+
+
 def secret_key() -> str:
     """The key, or "" before `create`, which Django refuses if anything needs one."""
     with suppress(FileNotFoundError):
-        return os.environ.get("REVIEWQUEUE_SECRET_KEY") or _key_file().read_text().strip()
+        return os.environ.get("REVIEWQUEUE_SECRET_KEY") or key_file().read_text().strip()
     return ""
 
 
@@ -72,7 +76,7 @@ def create() -> None:
         with NamedTemporaryFile("w", dir=data_dir()) as draft, suppress(FileExistsError):
             print(secrets.token_urlsafe(50), file=draft, flush=True)
             os.fsync(draft.fileno())
-            _key_file().hardlink_to(draft.name)
+            key_file().hardlink_to(draft.name)
     if (file := sqlite_file()) and not file.exists():
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         file.touch(mode=0o600)
@@ -86,10 +90,6 @@ def throwaway() -> Iterator[None]:
             os.environ.pop(name, None)
         os.environ["REVIEWQUEUE_DATA_DIR"] = folder
         yield
-
-
-def _key_file() -> Path:
-    return data_dir() / "secret_key"
 
 
 def _postgresql(config: dict[str, Any]) -> dict[str, Any]:

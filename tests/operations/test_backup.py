@@ -1,11 +1,11 @@
-import subprocess
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from stat import S_IMODE
 
 import pytest
 
 from tests.operations import inside
-from tests.operations.programs import documented, program
+from tests.operations.programs import program
 from tests.support import payloads
 from tests.support.site import POSTGRES_URL, Site
 
@@ -19,7 +19,19 @@ def served(tmp_path_factory):
         yield site.start(), token
 
 
-def test_a_backup_made_during_writes_restores_as_the_manual_says(served, tmp_path, request):
+@pytest.fixture(scope="module")
+def saved(served, tmp_path_factory):
+    served[0].command("backup", file := tmp_path_factory.mktemp("saved") / "b").check_returncode()
+    return file
+
+
+@pytest.fixture
+def empty(tmp_path, request):
+    url = request.getfixturevalue("postgres").new_database() if POSTGRES_URL else ""
+    return Site(tmp_path, DATABASE_URL=url)
+
+
+def test_a_backup_made_during_writes_is_restored_whole(served, empty, tmp_path):
     site, token = served
     api, file = site.api(token), tmp_path / "monday"
     with ThreadPoolExecutor() as pool:
@@ -31,12 +43,10 @@ def test_a_backup_made_during_writes_restores_as_the_manual_says(served, tmp_pat
     modes = {each.name: S_IMODE(each.stat().st_mode) for each in tmp_path.iterdir()}
     assert modes == {"monday": 0o600, "monday.key": 0o600}
 
-    url = request.getfixturevalue("postgres").new_database() if POSTGRES_URL else ""
-    restored = Site(tmp_path, DATABASE_URL=url)
-    steps = documented('"$BACKUP.key"') + documented("pg_restore" if url else '600 "$BACKUP" ')
-    subprocess.run(["sh", "-ec", steps], env=restored.env | {"BACKUP": str(file)}, check=True)
-    assert restored.command("verify_audit").returncode == 0
-    with restored:
+    assert empty.command("restore", file).returncode == 0
+    assert {S_IMODE(each.stat().st_mode) for each in empty.data_dir.iterdir()} == {0o600}
+    assert empty.command("verify_audit").returncode == 0
+    with empty as restored:
         release = {"reviewer_id": "a", "release_id": "r"}
         released = restored.start().api(token).post("/cases/approved/release", json=release)
 
@@ -72,3 +82,46 @@ def test_a_backup_that_fails_leaves_no_file(served, tmp_path, monkeypatch):
 
     assert (failed.returncode, list(tmp_path.iterdir())) == (1, [])
     assert "pg_dump" in failed.stderr
+
+
+def test_a_restore_never_replaces_a_database(served, saved):
+    site, token = served
+    site.api(token).post("/cases", json=payloads.case(case_id="since"))
+
+    refused = site.command("restore", saved)
+
+    assert (refused.returncode, "never replaces" in refused.stderr) == (1, True)
+    assert site.api(token).get("/cases/since").status_code == 200
+
+
+@pytest.mark.skipif(bool(POSTGRES_URL), reason="needs SQLite")
+def test_a_restore_is_not_put_beside_an_old_log(saved, empty):
+    empty.data_dir.mkdir()
+    (log := empty.data_dir / "reviewqueue.sqlite3-wal").touch()
+
+    refused = empty.command("restore", saved)
+
+    assert (refused.returncode, list(empty.data_dir.iterdir())) == (1, [log])
+
+
+@pytest.mark.parametrize("share", [0, 0.9])
+def test_a_backup_that_was_cut_short_restores_nothing(saved, empty, tmp_path, share):
+    whole = saved.read_bytes()
+    (file := tmp_path / "short").write_bytes(whole[: int(share * len(whole))])
+    shutil.copy(f"{saved}.key", f"{file}.key")
+
+    refused = empty.command("restore", file)
+
+    assert (refused.returncode, list(empty.data_dir.iterdir())) == (1, [])
+    assert refused.stderr.startswith("CommandError: ")
+    assert empty.command("restore", saved).returncode == 0
+
+
+def test_a_restore_needs_the_backups_own_key_unless_told_that_it_is_lost(saved, empty, tmp_path):
+    keyless = shutil.copy(saved, tmp_path / "keyless")
+
+    assert "no secret key" in empty.command("restore", keyless).stderr
+    empty.env["REVIEWQUEUE_SECRET_KEY"] = "another"
+    assert "another secret key" in empty.command("restore", saved).stderr
+    assert empty.command("restore", keyless, "--without-key").returncode == 0
+    assert empty.command("verify_audit").returncode == 0
