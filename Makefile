@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint soak bench requirements
+.PHONY: demo test test-deploy lint soak bench requirements
 
 demo: .venv/installed
 	@$(BIN)/python manage.py demo
 
 test: .venv/installed
-	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile $(if $(filter true,$(CI)),,-m "not slow")
+	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile $(if $(filter true,$(CI)),,-m "not slow and not machine")
+
+# Needs root, on Debian with debootstrap and systemd-container.
+test-deploy: .venv/installed
+	$(BIN)/python -m pytest --exitfirst -m machine tests/docs/test_deploying.py
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -6,24 +6,14 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from tests.docs import manual, test_deployment, test_python  # noqa: F401 - they claim their blocks
+from tests.docs import manual, test_commands, test_deploying, test_python  # noqa: F401 - for their claims
 
 # Each block that the tests here do not run: its page, words in it, and why.
 NOT_RUN_HERE = [
     ("README.md", "make demo", ".ci/run calls `make test`; tests/browser/test_demo.py, the demo"),
-    ("README.md", "pip install", "Needs an index; .ci/packages installs both, and serves"),
     ("CONTRIBUTING.md", "tests.stored.make", "Writes into the checkout, once for each release"),
     ("architecture.md", "flowchart", "A diagram"),
     ("auditing.md", '"opening"', "tests/audit/test_offline.py verifies it"),
-    ("deploy.md", "useradd", "Changes the machine, as root"),
-    ("deploy.md", "proxy_pass", "tests/operations/test_proxy.py runs it"),
-    ("deploy.md", '"$BACKUP.key"', "tests/operations/test_backup.py runs it"),
-    ("deploy.md", '600 "$BACKUP" ', "tests/operations/test_backup.py runs it"),
-    ("deploy.md", "pg_restore", "tests/operations/test_backup.py runs it"),
-    ("deploy.md", "BACKUP=", "Needs systemd and root"),
-    ("deploy.md", "chown", "Needs systemd and root"),
-    ("deploy.md", "--upgrade", "Needs systemd and an index; tests/stored/ tries what follows"),
-    ("deploy.md", "scrape_configs", "Needs Prometheus"),
     ("webhooks.md", "critical items arrived", "Sample output: see tests/notifications/"),
 ]
 

@@ -1,7 +1,6 @@
 """Other people's programs, run on loopback for one test."""
 
 import os
-import re
 import shutil
 import signal
 import socket
@@ -13,9 +12,10 @@ from uuid import uuid4
 import psycopg
 import pytest
 
+from tests.docs import manual
 from tests.support.site import eventually, free_port
 
-MANUAL = (Path(__file__).parents[2] / "docs/deploy.md").read_text()
+MANUAL = manual.text("deploy.md")
 # Debian keeps these off an ordinary user's PATH.
 FOLDERS = [*os.get_exec_path(), "/usr/sbin", *map(str, Path("/usr/lib/postgresql").glob("*/bin"))]
 
@@ -26,12 +26,6 @@ def program(name):
         stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         stop(f"needs {name}")
     return path
-
-
-def documented(words):
-    """The manual's code block that holds these words."""
-    (block,) = (b for b in re.findall(r"```\w+\n(.*?)```", MANUAL, re.DOTALL) if words in b)
-    return block
 
 
 def listening(port):
@@ -88,8 +82,8 @@ def start_nginx(folder, port, upstream_port):
         capture_output=True,
     )
     server = (
-        documented("proxy_pass")
-        .replace(":8000", f":{upstream_port}")
+        manual.find("deploy.md", "proxy_pass")
+        .code.replace(":8000", f":{upstream_port}")
         .replace("listen 443", f"listen 127.0.0.1:{port}")
         .replace("/etc/ssl/reviewqueue", str(folder))
     )

@@ -1,4 +1,4 @@
-"""The manual's commands and samples, on a server that is deployed as the manual says."""
+"""The manual's commands and samples, against a real server."""
 
 import json
 import os
@@ -6,7 +6,6 @@ import re
 import shlex
 import subprocess
 import sys
-from configparser import ConfigParser
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -26,12 +25,6 @@ from tests.webhooks.receiver import Receiver
 
 pytestmark = pytest.mark.slow
 
-SETTINGS = manual.code("deploy.md", "REVIEWQUEUE_URL='")
-WRAPPER = manual.code("deploy.md", "runuser")
-UNIT = manual.code("deploy.md", "[Service]")
-BACKUP = manual.code("deploy.md", "backup /var/backups/reviewqueue/monday")
-FIRST_CHECKPOINTS = manual.code("deploy.md", "verify_audit >/var")
-CRON = manual.code("deploy.md", "15 2 * * *")
 LOG_RECORD = manual.code("deploy.md", '"request_id"')
 CONNECTING = manual.code("sdk.md", "export REVIEWQUEUE_URL")
 TERMINAL = manual.code("sdk.md", "reviewqueue-client review")
@@ -47,36 +40,21 @@ NOTIFY = manual.code("webhooks.md", "REVIEWQUEUE_NOTIFY")
 
 
 class Machine:
-    """The manual's machine, inside a site's folder, with the present user for both of its users."""
+    """A shell in a site's folder, with both programs installed and a token for acme."""
 
     def __init__(self, site):
         self.site, self.root = site, site.folder
         self.acme = site.tenant("acme")
-        wrapper = re.sub(r"/usr/sbin/runuser .* -- ", "", WRAPPER)
-        installed = f'#!/bin/sh\nexec {shlex.join(MANAGE)} "$@"'
-        self._write("/etc/reviewqueue.env", self._relocated(SETTINGS))
-        self._write("/usr/local/bin/reviewqueue", self._relocated(wrapper))
-        self._write("/opt/reviewqueue/bin/reviewqueue", installed)
-        self.path("/var/backups/reviewqueue").mkdir(parents=True)
-        folders = [self.path("/usr/local/bin"), Path(sys.executable).parent, *os.get_exec_path()]
+        (installed := self.root / "reviewqueue").write_text(
+            f'#!/bin/sh\nexec {shlex.join(MANAGE)} "$@"'
+        )
+        installed.chmod(0o700)
+        folders = [self.root, Path(sys.executable).parent, *os.get_exec_path()]
         self.env = site.env | {
             "PATH": os.pathsep.join(map(str, folders)),
             "REVIEWQUEUE_URL": site.url,
             "REVIEWQUEUE_TOKEN": self.acme.token(),
         }
-        del self.env["REVIEWQUEUE_DATA_DIR"]  # only the settings file may say where it is
-
-    def path(self, absolute):
-        return Path(self._relocated(absolute))
-
-    def start_the_service(self):
-        unit = ConfigParser()
-        unit.read_string(UNIT)
-        settings, command = unit["Service"]["EnvironmentFile"], unit["Service"]["ExecStart"]
-        script = f"set -a; . {settings}; exec {command} --port {self.site.port} --workers 1"
-        with self.site.log.open("a") as log:
-            self.site.process = self._shell(script, stdout=log, stderr=log)
-        self.site.wait()
 
     def run(self, script, typed=""):
         """Returns what it printed."""
@@ -95,25 +73,8 @@ class Machine:
                 process.terminate()
 
     def _shell(self, script, **streams):
-        command = ["sh", "-ec", self._relocated(script)]
+        command = ["sh", "-ec", script.replace("http://127.0.0.1:8000", self.site.url)]
         return subprocess.Popen(command, cwd=self.root, env=self.env, text=True, **streams)
-
-    def _write(self, absolute, content):
-        file = self.path(absolute)
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(content)
-        file.chmod(0o700)
-
-    def _relocated(self, text):
-        places = {
-            "/var/lib/reviewqueue": str(self.site.data_dir),
-            "http://127.0.0.1:8000": self.site.url,
-        }
-        return re.sub(
-            "|".join(map(re.escape, [*places, "/etc/", "/opt/", "/usr/local/", "/var/backups/"])),
-            lambda found: places.get(found[0], f"{self.root}{found[0]}"),
-            text,
-        )
 
 
 @pytest.fixture(scope="module")
@@ -124,9 +85,7 @@ def machine(tmp_path_factory):
         "REVIEWQUEUE_WEBHOOK_NETWORKS": "127.0.0.1",
     }
     with Site(tmp_path_factory.mktemp("machine"), **settings) as site:
-        machine = Machine(site)
-        machine.start_the_service()
-        yield machine
+        yield Machine(site.start())
 
 
 def test_a_new_token_hands_in_a_case_with_curl_and_the_terminal_approves_it(machine):
@@ -141,7 +100,7 @@ def test_a_new_token_hands_in_a_case_with_curl_and_the_terminal_approves_it(mach
 def test_an_auditor_is_invited_and_an_export_verifies_offline(machine):
     printed = machine.run(AUDIT)
 
-    assert "https://review.example.com/reset/" in printed
+    assert f"{machine.site.url}/reset/" in printed
     closing_line = (machine.root / "acme.jsonl").read_text().splitlines()[-1]
     assert (
         json.loads(closing_line)["closing"]["hash"]
@@ -203,23 +162,6 @@ def test_a_webhook_is_like_the_sample_and_its_receiver_gets_the_text(machine):
 
 def test_the_server_accepts_the_notification_channels(machine):
     assert "no issues" in machine.run(f"set -a\n{NOTIFY}reviewqueue check")
-
-
-def test_cron_adds_a_backup_and_checkpoints_and_deletes_an_old_backup(machine):
-    folder, checkpoints = map(
-        machine.path, ("/var/backups/reviewqueue", "/var/backups/reviewqueue.checkpoints")
-    )
-    machine.run(BACKUP + FIRST_CHECKPOINTS)
-    os.utime(folder / "monday", (0, 0))
-    first = checkpoints.read_text()
-    path, *jobs = CRON.splitlines()
-
-    machine.run("\n".join(job.partition(" root ")[2].replace(r"\%", "%") for job in jobs))
-
-    assert "/usr/local/bin" in path
-    kept = sorted(re.sub(r"\d", "0", file.name) for file in folder.iterdir())
-    assert kept == ["0000-00-00", "0000-00-00.key", "monday.key"]
-    assert checkpoints.read_text().count("\n") == 2 * first.count("\n") > 0
 
 
 def test_a_log_record_is_like_the_sample(machine):
