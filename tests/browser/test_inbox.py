@@ -95,3 +95,18 @@ def test_the_switcher_leads_to_a_persons_other_tenant(new_desk):
 
     expect(page).to_have_url(other.tenant.url)
     expect(page.get_by_role("heading", name="Connect a program")).to_be_visible()
+
+
+def test_word_of_a_cancelled_vote_moves_no_row_and_stays_in_view(new_desk):
+    desk = new_desk(undo=600)
+    first, *_ = (desk.case() for _ in range(12))
+    page = desk.open(viewport={"width": 390, "height": 500})
+    press(page, "y")
+    expect(page.locator("#notices")).to_contain_text("you approved")
+    page.goto(desk.tenant.url)
+    before = page.locator("#rows").bounding_box()["y"]
+
+    desk.api.post(f"/cases/{first}/withdraw")
+
+    expect(page.locator("#cancelled form")).to_be_in_viewport(ratio=1)
+    assert page.locator("#rows").bounding_box()["y"] == before
