@@ -1,6 +1,7 @@
 """What the review pages post."""
 
 from typing import Any
+from uuid import UUID, uuid4
 
 from django import forms
 from django.core.exceptions import ValidationError
@@ -51,6 +52,13 @@ class ReasonForm(forms.Form):
     def whole_reason(self) -> str:
         return ": ".join(filter(None, (self.cleaned_data["preset"], self.cleaned_data["reason"])))
 
+    @staticmethod
+    def split(whole_reason: str, presets: list[str]) -> tuple[str, str]:
+        """The preset and the typed text that make up this reason."""
+        fitting = [each for each in presets if f"{whole_reason}: ".startswith(f"{each}: ")]
+        preset = max(fitting, key=len, default="")
+        return preset, whole_reason[len(f"{preset}: ") :] if preset else whole_reason
+
 
 class DecisionForm(OnScreenForm, ReasonForm):
     # A button can carry one value, so a challenger's button sends `challenger` alone.
@@ -85,9 +93,23 @@ class DecisionForm(OnScreenForm, ReasonForm):
         )
 
 
-class UndoForm(forms.Form):
-    vote = IdsField(required=False)
+class AttemptForm(forms.Form):
+    """Has an `{% attempt_field %}`, so that sending it twice counts once."""
+
     attempt = forms.UUIDField(required=False)
+
+    @property
+    def key(self) -> str:
+        attempt: UUID = (self.is_valid() and self.cleaned_data["attempt"]) or uuid4()
+        return attempt.hex
+
+
+class WithdrawForm(AttemptForm, ReasonForm):
+    pass
+
+
+class UndoForm(AttemptForm):
+    vote = IdsField(required=False)
 
 
 class DismissForm(forms.Form):

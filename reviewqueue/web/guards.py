@@ -4,10 +4,12 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import Http404, HttpRequest
 from django.http.response import HttpResponseBase
+from django.utils.http import url_has_allowed_host_and_scheme
 from django_htmx.middleware import HtmxDetails
 
 from reviewqueue.domain.team import access
@@ -15,6 +17,7 @@ from reviewqueue.domain.team.access import Access
 from reviewqueue.models import Membership, User
 from reviewqueue.web import errors
 from reviewqueue.web.accounts import second_step
+from reviewqueue.web.presentation import notices
 
 View = Callable[..., HttpResponseBase]
 
@@ -34,9 +37,18 @@ def signed_in(view: View) -> View:
             return view(request, **kwargs)
         if request.htmx:  # a redirect would throw away what they have typed
             return errors.answer(request, 401, "signed_out", "You have been signed out.")
+        if request.method == "POST":
+            messages.warning(request, "You had been signed out, so that was not saved.")
+            return redirect_to_login(came_from(request) or request.get_full_path())
         return redirect_to_login(request.get_full_path())
 
     return guarded
+
+
+def came_from(request: HttpRequest) -> str:
+    """The page that a form was posted from, if it is one of ours."""
+    page = request.headers.get("Referer", "")
+    return page if url_has_allowed_host_and_scheme(page, request.get_host()) else ""
 
 
 def superusers(view: View) -> View:
@@ -58,6 +70,8 @@ def members_and_auditors(view: View) -> View:
     def guarded(request: Request, tenant: str, **kwargs: Any) -> HttpResponseBase:
         found = access.to_tenant(request.user, tenant)
         if found is None:
+            if lost := notices.lost_with_role(request.user, tenant):
+                return errors.answer(request, 404, "not_found", lost)
             raise Http404
         if found.tenant.totp_required and (detour := second_step.detour(request)):
             return detour
@@ -74,7 +88,8 @@ def _members_who(allowed: Callable[[Membership], bool], otherwise: str) -> Calla
         def guarded(request: Request, **kwargs: Any) -> HttpResponseBase:
             member = request.access.member
             if member is None or not allowed(member):
-                raise PermissionDenied(otherwise)
+                lost = notices.lost_with_role(request.user, request.access.tenant.slug)
+                raise PermissionDenied(f"{otherwise} {lost}".strip())
             return view(request, member, **kwargs)
 
         return guarded

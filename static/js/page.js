@@ -87,7 +87,7 @@ function report(request) {
   if (redirected(request)) {
     trouble.textContent = "Something else answered in the server's place. Open this site in a new tab, then try again here.";
   } else if (xhr.status === 401) {
-    offerSignIn();
+    offerSignIn(background);
   } else if (xhr.status === 0) {
     trouble.textContent = background
       ? "The server cannot be reached. Trying again…"
@@ -98,15 +98,16 @@ function report(request) {
   }
 }
 
-function offerSignIn() {
+function offerSignIn(background) {
   const url = `${trouble.dataset.signIn}?next=${encodeURIComponent(location.pathname)}`;
   const fields = [...document.querySelectorAll("textarea")];
   const hasDraft = fields.some((field) => field.value !== field.defaultValue || field.matches("[data-draft]"));
-  if (!hasDraft) return location.assign(url);
+  if (background && !hasDraft) return location.assign(url);
   const link = Object.assign(document.createElement("a"), {
     href: trouble.dataset.signIn,
     target: "_blank",
     textContent: "Sign in again in a new tab",
   });
-  trouble.replaceChildren("You have been signed out. ", link, ", then try again here: your draft is kept.");
+  const news = `You have been signed out${background ? "" : ", so that was not saved"}. `;
+  trouble.replaceChildren(news, link, `, then try again here${hasDraft ? ": your draft is kept" : ""}.`);
 }

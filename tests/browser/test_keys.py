@@ -22,14 +22,45 @@ def shows(page, number):
 
 
 def test_keys_do_nothing_with_a_modifier_or_during_composition(page):
-    for chord in ("Control+y", "Alt+y", "Meta+y", "Shift+Y"):
+    for chord in ("Control+y", "Alt+y", "Meta+y"):
         press(page, chord)
     page.dispatch_event("h1", "keydown", {"key": "y", "isComposing": True})
     page.dispatch_event("h1", "keydown", {"key": "y", "keyCode": 229})
+    press(page, "Shift+Y")
+
     assert page.decisions == []
 
-    page.dispatch_event("h1", "keydown", {"key": "н", "code": "KeyY"})  # a Russian layout
+
+def test_a_keyboard_for_another_script_goes_by_the_keys_place(page):
+    page.dispatch_event("h1", "keydown", {"key": "н", "code": "KeyY"})
+
     shows(page, 2)
+
+
+def test_a_word_typed_outside_any_field_decides_nothing(desk):
+    desk.conflict()
+    page = desk.open("")
+    page.clock.install(time=0)
+    page.goto(desk.tenant.url + "review/")
+    page.clock.pause_at(3600)
+
+    page.keyboard.type("not this one")  # as if `n` asked for a reason here too
+    page.clock.resume(), page.clock.fast_forward(1000)
+    press(page, "a")
+
+    expect(page.locator("#notices")).to_contain_text("you abstained")
+
+
+@pytest.mark.parametrize(("challengers", "recorded"), [(9, {"challenger"}), (10, set())])
+def test_digits_choose_only_where_one_digit_is_enough(desk, challengers, recorded):
+    for number in range(challengers):
+        desk.conflict("Alice", f"Value {number}")
+    page = desk.open()
+
+    page.keyboard.type(str(challengers))
+
+    page.wait_for_selector("body:not([data-busy])")
+    assert {each for _, each in desk.decisions()} == recorded
 
 
 def test_keys_do_nothing_while_typing(page):

@@ -35,7 +35,8 @@ CHOICES = [
     (TEXT, [RETRY, BUDGET, ENTER], ["request_retry", "3"]),
     (TEXT, [RETRY, PRESET, BUDGET, BACK, REJECT, CONFIRM], ["reject"]),
     (TEXT, [REJECT, REASON, BACK, APPROVE], ["approve", TEXT]),
-    (TEXT, [EDIT, CUT, BACK, APPROVE], ["approve", TEXT]),
+    (TEXT, [EDIT, CUT, BACK, "Open the edit", SAVE], ["edit", "approve", "Pay 50."]),
+    (TEXT, [EDIT, BACK, APPROVE], ["approve", TEXT]),
     (SPACED, [EDIT, SAVE], ["approve", SPACED]),
     (SPACED, [EDIT, CUT, SAVE], ["edit", "approve", "\n\n\tPay 50. \n\n"]),
     (CRLF, [EDIT, SAVE], ["approve", CRLF]),
@@ -49,7 +50,6 @@ CHOICES = [
     (3, [".side:has-text('Value 2') button"], ["challenger", "Value 2"]),
     (3, [".several button:text-is('3')"], ["challenger", "Value 3"]),
     (12, ["keeps its current value"], ["incumbent"]),
-    (12, [".several button:text-is('9')"], ["challenger", "Value 9"]),
     (12, [".side:has-text('Value 12') button"], ["challenger", "Value 12"]),
     (12, ["Abstain"], ["abstain"]),
 ]
@@ -265,16 +265,34 @@ def test_a_bulk_decision_covers_what_was_ticked_and_shown(new_desk, site, device
     assert len(desk.decisions()) == 6
 
 
+def double_click_on_a_slow_line(page, name):
+    network = page.context.new_cdp_session(page)
+    slow = {"offline": False, "latency": 400, "downloadThroughput": -1, "uploadThroughput": -1}
+    network.send("Network.enable"), network.send("Network.emulateNetworkConditions", slow)
+    page.get_by_role("button", name=name).dblclick(delay=70)
+
+
+def test_a_double_click_without_a_script_shows_what_the_first_click_did(desk):
+    url = desk.url_of(desk.case(TEXT))
+    page = desk.open("", who="mia", role="manager", **NO_SCRIPT)
+    do(page, {}, ".row input", "Approve…")
+
+    double_click_on_a_slow_line(page, "Approve: 1 item")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Approve: 1 decided")
+    page.goto(url + "release/")
+    double_click_on_a_slow_line(page, "Release and show")
+
+    expect(page.get_by_label("The released text")).to_have_value(TEXT)
+    assert [action for _, action in desk.decisions()] == ["approve", "release"]
+
+
 def test_a_double_click_releases_by_hand_and_copies_the_exact_text(desk):
     url = desk.url_of(desk.case(CRLF))
     page = desk.open(who="mia", role="manager", permissions=["clipboard-read", "clipboard-write"])
     do(page, {}, APPROVE, "View")
     page.goto(url + "release/")
-    network = page.context.new_cdp_session(page)
-    slow = {"offline": False, "latency": 400, "downloadThroughput": -1, "uploadThroughput": -1}
-    network.send("Network.enable"), network.send("Network.emulateNetworkConditions", slow)
 
-    page.get_by_role("button", name="Release and show").dblclick(delay=70)
+    double_click_on_a_slow_line(page, "Release and show")
     do(page, {}, "Copy the text")
 
     expect(page.get_by_role("button", name="Copied")).to_be_visible()

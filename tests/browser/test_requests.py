@@ -2,11 +2,13 @@
 
 from datetime import timedelta
 
+import pytest
 from django.utils import timezone
 from playwright.sync_api import expect
 
 from reviewqueue.models import Tenant, Webhook
 from tests.support.browser import press
+from tests.support.site import eventually
 
 
 def hold(page, pattern):
@@ -195,3 +197,48 @@ def test_an_undo_sent_again_after_a_lost_answer_takes_back_one_vote(new_desk):
 
     press(page, "u")
     expect(page.locator(".candidate")).to_contain_text("First")
+
+
+@pytest.mark.parametrize(("fate", "shown"), [("continue_", "Undone"), ("abort", "you approved")])
+def test_an_undo_pressed_before_the_answer_takes_back_that_decision_alone(new_desk, fate, shown):
+    desk = new_desk(undo=600)
+    desk.case("First"), desk.case("Second")
+    page = desk.open()
+    press(page, "y")
+    expect(page.locator(".candidate")).to_contain_text("Second")
+    held = hold(page, "**/review/")
+    page.wait_for_timeout(100)  # a request made at once can slip past the route
+    press(page, "y")
+
+    page.keyboard.press("u")
+    getattr(eventually(lambda: page.title() and held)[0], fate)()
+
+    page.wait_for_selector("body:not([data-busy])")
+    expect(page.locator("#notices")).to_contain_text(shown)
+    expect(page.locator(".candidate")).to_contain_text("Second")
+
+
+def test_another_choice_after_a_lost_answer_says_which_one_stands(new_desk):
+    desk = new_desk(undo=600)
+    desk.conflict()
+    page = desk.open()
+    lose_the_answer(page, "**/review/")
+    press(page, "c")
+    expect(page.locator("#trouble")).to_contain_text("safe to try again")
+
+    press(page, "i")
+
+    expect(page.locator("#notices")).to_contain_text("you chose the challenger")
+    page.get_by_role("button", name="Undo").click()
+    expect(page.locator(".value")).to_have_text(["Alice", "Bob"])
+
+
+@pytest.mark.parametrize("script", [True, False])
+def test_a_decision_made_while_signed_out_is_said_not_to_be_saved(desk, script):
+    desk.case()
+    page = desk.open(java_script_enabled=script)
+    page.context.clear_cookies(name="sessionid")
+
+    page.get_by_role("button", name="The text may go out").click()
+
+    expect(page.get_by_text("signed out, so that was not saved")).to_be_visible()

@@ -2,9 +2,11 @@ import re
 from html import unescape
 
 import pytest
+from django.utils.html import strip_tags
 
-from reviewqueue.domain import deliveries, routing, searching
-from reviewqueue.models import Decision, Delivery
+from reviewqueue.domain import deliveries, routing, searching, voting
+from reviewqueue.domain.choosing import Choice
+from reviewqueue.models import Action, Decision, Delivery
 from tests.support import build
 
 INBOX = "/t/acme/"
@@ -102,3 +104,44 @@ def test_critical_items_can_be_rejected_in_bulk_with_one_entry_each(tenant, revi
     bulk(reviewer, "reject", [build.case(tenant, priority="critical") for _ in "ab"], reason="Spam")
 
     assert list(Decision.objects.values_list("action", "note__text")) == [("reject", "Spam")] * 2
+
+
+@pytest.mark.parametrize("undo", [0, 60])
+@pytest.mark.parametrize(
+    ("action", "reason", "decided"),
+    [("reject", "Spam", 1), ("reject", "Rude", 0), ("request_retry", "Spam", 0)],
+)
+def test_a_second_bulk_decision_is_reported_as_made_only_if_it_is_the_same(
+    db, undo, action, reason, decided
+):
+    ana = build.member(build.tenant(undo=undo), "ana")
+    items = [build.case(ana.tenant)]
+    bulk(ana, "reject", items, reason="Spam")
+
+    assert f": {decided} decided" in bulk(ana, action, items, reason=reason).text
+
+
+@pytest.mark.parametrize("undo", [0, 60])
+def test_an_approved_edit_is_not_reported_as_a_bulk_approval_of_the_original(db, undo):
+    ana = build.member(build.tenant(undo=undo), "ana")
+    item = build.case(ana.tenant)
+    voting.cast(ana, item.pk, Choice(Action.APPROVE, item.version, edit="Other words"))
+
+    assert ": 0 decided" in bulk(ana, "approve", [item]).text
+
+
+def test_a_bulk_decision_says_which_items_need_more_people(db):
+    ana = build.member(build.tenant(approvals={"high": 2}), "ana")
+    items = [build.case(ana.tenant), build.case(ana.tenant, priority="high")]
+
+    text = strip_tags(bulk(ana, "approve", items).text)
+
+    assert f"Your vote alone does not settle #{items[1].pk}:" in text
+
+
+def test_a_refused_bulk_form_keeps_its_preset(db):
+    ana = build.member(build.tenant(reason_presets=["Spam"]), "ana")
+
+    response = bulk(ana, "reject", [build.case(ana.tenant)], preset="Spam", reason="x" * 10_001)
+
+    assert re.findall(r'value="(\w*)" checked', response.text) == ["Spam"]

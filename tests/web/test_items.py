@@ -203,3 +203,15 @@ def test_a_challenger_of_another_claim_shows_that_claim(tenant, reviewer):
 
     assert text.count("challenges another claim") == 1
     assert "which stays unless you take it: Dave" in text
+
+
+@pytest.mark.parametrize("action", ["release", "withdraw"])
+def test_the_same_form_sent_twice_acts_once_and_any_other_is_refused(tenant, manager, action):
+    item = build.decided(build.case(tenant))
+    url, client = f"{item.get_absolute_url()}{action}/", build.signed_in(manager)
+
+    answers = [client.post(url, {"attempt": each * 32}, follow=True).text for each in "aab"]
+
+    assert ["Nothing was changed" in text for text in answers] == [False, False, True]
+    assert ["asked twice" in text for text in answers] == [False, action == "release", False]
+    assert item.ledger.filter(action=action).count() == 1

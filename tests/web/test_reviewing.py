@@ -5,7 +5,9 @@ from django.urls import reverse
 from django.utils.html import strip_tags
 
 from reviewqueue.domain import deciding, voting
-from reviewqueue.models import Decision, Membership, Vote
+from reviewqueue.domain.actors import OPERATOR
+from reviewqueue.domain.team import members
+from reviewqueue.models import Decision, Membership, Role, Vote
 from tests.support import build
 
 REVIEW = "/t/acme/review/"
@@ -167,3 +169,44 @@ def test_an_old_undo_form_takes_back_a_new_vote_on_the_same_item(ana):
         client.post(reverse("undo", args=["acme"]), form)
 
         assert not Vote.objects.exists()
+
+
+LOST = "1 of your decisions did not take effect"
+
+
+@pytest.mark.parametrize("headers", [{}, {"HX-Request": "true"}], ids=["page", "poll"])
+def test_a_removed_member_is_told_of_their_own_lost_vote_and_nothing_else(ana, headers):
+    client, ben = build.signed_in(ana), build.member(ana.tenant, "ben")
+    post(ana, build.case(ana.tenant), action="approve")
+    for member in (ana, ben):
+        members.remove(member, by=OPERATOR)
+
+    response, home = client.get(REVIEW, headers=headers), client.get("/")
+
+    assert (response.status_code, LOST in response.text, LOST in home.text) == (404, True, True)
+    assert "acme" not in (response.text + home.text).lower()
+    nowhere = client.get("/t/nowhere/review/", headers=headers)
+    assert build.signed_in(ben).get(REVIEW, headers=headers).text == nowhere.text
+
+
+def test_a_demoted_member_is_told_of_their_lost_vote_by_the_open_pages_poll(ana):
+    post(ana, build.case(ana.tenant), action="approve")
+    members.change_role(ana, Role.VIEWER, by=OPERATOR)
+
+    response = build.signed_in(ana).get(f"{REVIEW}end/", headers={"HX-Request": "true"})
+
+    assert (response.status_code, LOST in response.text) == (403, True)
+
+
+def test_signing_in_after_a_post_leads_back_to_a_page(client, ana):
+    response = client.post(DISMISS, headers={"Referer": REVIEW})
+
+    assert response["Location"].endswith(f"?next={REVIEW}")
+
+
+def test_the_address_that_an_undo_leaves_behind_undoes_nothing(ana):
+    post(ana, build.case(ana.tenant), action="approve")
+
+    response = build.signed_in(ana).get(f"{REVIEW}undo/")
+
+    assert (response["Location"], Vote.objects.count()) == (REVIEW, 1)

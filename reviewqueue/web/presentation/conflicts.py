@@ -12,7 +12,7 @@ from reviewqueue.models import Adjudication, Delivery, Item, Line, Status
 from reviewqueue.web.presentation import text, values
 from reviewqueue.web.presentation.claims import Claim
 
-NUMBER_KEYS = 9
+NUMBER_KEYS = 9  # with more challengers there are none, since 1 might be the start of 12
 MOST_HISTORY = 50
 
 
@@ -66,7 +66,7 @@ def present(item: Item) -> Conflict:
         rival = Claim.of(others[row.pk]) if row.pk in others else None
         comparison = values.compare((rival or standing).value, claim.value)
         side = Side(f"Challenger {number}", claim, comparison.after, row == winner, row)
-        side.key = str(number) if number <= NUMBER_KEYS else ""
+        side.key = str(number) if len(rows) <= NUMBER_KEYS else ""
         side.comparison, side.warnings = comparison, list(_warnings(line, rival or standing, claim))
         side.overturns = rival
         if len(rows) == 1:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from reviewqueue.domain import refusals, voting
-from reviewqueue.models import Action, Decision, Item, Membership, Status, Vote
+from reviewqueue.models import Action, Decision, Item, Membership, Status, User, Vote
 
 
 @dataclass(frozen=True)
@@ -24,8 +24,7 @@ class Cancellations:
 
 
 def voted(vote: Vote) -> Notice:
-    did = f"{'edited and ' if vote.edit else ''}{vote.get_action_display()}"
-    text = f"{name(vote.item).capitalize()}: you {did}."
+    text = f"{name(vote.item).capitalize()}: you {_did(vote)}."
     if vote.needed > 1:
         text += f" It takes {vote.needed} people to agree."
     window = vote.tenant.undo_window.total_seconds()
@@ -43,9 +42,18 @@ def cancellations(member: Membership) -> Cancellations | None:
     return Cancellations([vote.pk for vote in votes], items_by_cause)
 
 
+def lost_with_role(user: User, tenant_slug: str = "") -> str:
+    """For someone who is kept from the pages that say so. It names no tenant and no item."""
+    votes = user.votes.filter(state=Vote.State.CANCELLED, cause=Vote.Cause.ROLE)
+    count = (votes.filter(tenant__slug=tenant_slug) if tenant_slug else votes).count()
+    lost = f"{count} of your decisions did not take effect, because you lost the right to decide."
+    return lost if count else ""
+
+
 def refused(member: Membership, item: Item, refusal: refusals.Refusal) -> Notice:
     text = f"Nothing was changed. {why(member, item, refusal)}"
-    return Notice(text, "warning", item.get_absolute_url())
+    own = item.votes.filter(user=member.user, state=Vote.State.UNDOABLE).first()
+    return Notice(text, "warning", item.get_absolute_url(), vote=own.pk if own else None)
 
 
 def why(member: Membership, item: Item, refusal: refusals.Refusal) -> str:
@@ -62,20 +70,24 @@ def overtaken(member: Membership, item: Item) -> str:
     if item.overdue or item.status == Status.EXPIRED:
         return f"{name(item).capitalize()} is past its deadline."
     if vote := item.votes.filter(state=Vote.State.UNDOABLE).select_related("user").first():
+        who, did = vote.user.username, _did(vote)
         # What they chose is theirs alone until it takes effect, and in a quorum so is their name.
-        named = vote.needed == 1 or vote.user == member.user
-        who, what = vote.user.username if named else "A colleague", ""
+        rival = f"{who if vote.needed == 1 else 'A colleague'} got to {name(item)} first."
     elif decision := _settling_decision(item):
-        who, what = decision.actor, f" and {decision.get_action_display()}"
+        who, did = decision.actor, decision.get_action_display()
+        rival = f"{who} got to {name(item)} first and {did}."
     else:
         return f"{name(item).capitalize()} changed while you were looking. Look at it again."
-    if who == member.user.username:
-        return f"You have already decided {name(item)}."
-    return f"{who} got to {name(item)} first{what}."
+    own = f"You have already decided {name(item)}: you {did}."
+    return own if who == member.user.username else rival
 
 
 def name(item: Item) -> str:
     return f"{item.kind} #{item.pk}"
+
+
+def _did(vote: Vote) -> str:
+    return f"{'edited and ' if vote.edit else ''}{vote.get_action_display()}"
 
 
 def _settling_decision(item: Item) -> Decision | None:

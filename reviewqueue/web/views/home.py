@@ -5,6 +5,7 @@ from django.views.decorators.http import require_safe
 from reviewqueue.domain.team import access, invitations
 from reviewqueue.web import guards
 from reviewqueue.web.guards import Request
+from reviewqueue.web.presentation import notices
 
 
 @guards.signed_in
@@ -17,4 +18,5 @@ def home(request: Request) -> HttpResponse:
     roles = {each.tenant_id: each.get_role_display() for each in request.user.memberships.all()}
     listed = [(tenant, roles.get(tenant.pk, "Auditor")) for tenant in tenants]
     vacant = set(invitations.vacant_tenants()) if request.user.is_superuser else set()
-    return render(request, "home.html", {"tenants": listed, "vacant": vacant})
+    lost = "" if tenants else notices.lost_with_role(request.user)
+    return render(request, "home.html", {"tenants": listed, "vacant": vacant, "lost": lost})

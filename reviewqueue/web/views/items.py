@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from uuid import uuid4
 
 from django.contrib import messages
 from django.http import HttpResponse
@@ -14,7 +13,7 @@ from reviewqueue.domain.actors import Actor
 from reviewqueue.domain.refusals import Refusal
 from reviewqueue.models import Item, Membership
 from reviewqueue.web import guards, stage
-from reviewqueue.web.forms import CommentForm, HandOverForm, ReasonForm
+from reviewqueue.web.forms import AttemptForm, CommentForm, HandOverForm, WithdrawForm
 from reviewqueue.web.guards import Request
 from reviewqueue.web.presentation import history, notices
 
@@ -74,10 +73,11 @@ def hand_over(request: Request, member: Membership, pk: int) -> HttpResponse:
 @get_or_post
 def withdraw(request: Request, member: Membership, pk: int) -> HttpResponse:
     found = _item(request, pk)
-    form = ReasonForm(request.POST if request.method == "POST" else None)
+    form = WithdrawForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
         with _telling_of_refusal(request):
-            deciding.withdraw(found, by=Actor.person(member.user), reason=form.whole_reason)
+            by = Actor.person(member.user)
+            deciding.withdraw(found, by=by, reason=form.whole_reason, key=form.key)
         return redirect(found)
     context = {"item": found, "form": form}
     return render(request, "items/withdraw.html", context, status=422 if form.errors else 200)
@@ -90,9 +90,9 @@ def release(request: Request, member: Membership, pk: int) -> HttpResponse:
     if request.method == "GET":
         return render(request, "items/release.html", {"item": found})
     with _telling_of_refusal(request):
-        by, release_id = Actor.person(member.user), f"by-hand-{uuid4().hex[:12]}"
-        released = releasing.release(found, by=by, release_id=release_id)
-        return render(request, "items/released.html", {"item": found, "text": released.text})
+        by, key = Actor.person(member.user), AttemptForm(request.POST).key
+        released = releasing.release(found, by=by, release_id=f"by-hand-{key[:12]}", key=key)
+        return render(request, "items/released.html", {"item": found, "released": released})
     return redirect(found)
 
 

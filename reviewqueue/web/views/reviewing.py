@@ -1,5 +1,6 @@
 """The reviewer's loop: decide and get the next item, skip, undo."""
 
+from dataclasses import replace
 from typing import TypeVar
 
 from django.contrib import messages
@@ -7,16 +8,15 @@ from django.core.exceptions import BadRequest
 from django.forms import Form
 from django.http import HttpResponse, HttpResponseRedirect
 from django.shortcuts import get_object_or_404, redirect, render
-from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_GET, require_http_methods, require_POST
 from django_htmx.http import reswap
 
 from reviewqueue.domain import leases, voting
 from reviewqueue.domain.locking import locked
 from reviewqueue.domain.refusals import Invalid, Refusal, Stale
-from reviewqueue.models import Item, Membership, Vote
+from reviewqueue.models import Item, Membership, Tenant, Vote
 from reviewqueue.web import guards, stage
-from reviewqueue.web.forms import DecisionForm, DismissForm, OnScreenForm, UndoForm
+from reviewqueue.web.forms import DecisionForm, DismissForm, OnScreenForm, ReasonForm, UndoForm
 from reviewqueue.web.guards import Request
 from reviewqueue.web.presentation import notices
 from reviewqueue.web.presentation.notices import Notice
@@ -57,14 +57,17 @@ def _decide(request: Request, member: Membership, form: DecisionForm) -> HttpRes
         showing = (
             stage.take(member, item) if isinstance(refusal, Stale) else stage.take_next(member)
         )
-        draft = _draft(form) if isinstance(refusal, Stale) else None
+        # Its panel stays closed, or it would cover what has changed.
+        draft = replace(_draft(form), panel="") if isinstance(refusal, Stale) else None
         return stage.show(request, member, showing, [said], draft=draft, status=409)
     return stage.show(request, member, showing, [said])
 
 
 def _try_again(request: Request, member: Membership, form: DecisionForm) -> HttpResponse:
     showing, draft = stage.take(member, _on_screen(member, form)), _draft(form)
-    said = [] if draft.panel else [Notice(error, "warning") for error in draft.errors]
+    in_view = draft.panel and request.htmx  # only a script can reopen the panel that shows them
+    errors = [] if in_view else draft.errors
+    said = [Notice(f"Nothing was changed. {error}", "warning") for error in errors]
     if showing.item.version != form.cleaned_data.get("version"):
         said.append(Notice(notices.overtaken(member, showing.item), "warning"))
     return stage.show(request, member, showing, said, draft=draft, status=422)
@@ -97,8 +100,10 @@ def _on_screen(member: Membership, form: OnScreenForm) -> Item:
 
 
 @guards.reviewers
-@require_POST
+@require_http_methods(["GET", "POST"])
 def undo(request: Request, member: Membership) -> HttpResponse:
+    if request.method == "GET":  # without a script, this stays in the address bar
+        return redirect("review", member.tenant.slug)
     form = _posted(request, UndoForm)
     items, votes = voting.undo_once(member, form.cleaned_data["vote"], form.cleaned_data["attempt"])
     if not items:
@@ -108,20 +113,21 @@ def undo(request: Request, member: Membership) -> HttpResponse:
         said = Notice(f"Undone. {notices.name(items[0]).capitalize()} is pending again.")
     else:
         said = Notice(f"Undone. {len(items)} items are pending again.")
+    if len(items) == 1:  # no redirect, which would lose the draft
+        draft = _draft_of(votes[0], member.tenant) if votes else None
+        return stage.show(request, member, stage.take(member, items[0]), [said], draft=draft)
     if not request.htmx:
         messages.info(request, said.text)
-        return redirect(items[0] if len(items) == 1 else member.tenant)
-    if len(items) != 1:
-        response = render(request, "review/notices.html", {"notices": [said]})
-        response["HX-Retarget"], response["HX-Reswap"] = "#notices", "innerHTML"
-        return response
-    draft = _draft_of(votes[0]) if votes else None
-    return stage.show(request, member, stage.take(member, items[0]), [said], draft=draft)
+        return redirect(member.tenant)
+    response = render(request, "review/notices.html", {"notices": [said]})
+    response["HX-Retarget"], response["HX-Reswap"] = "#notices", "innerHTML"
+    return response
 
 
-def _draft_of(vote: Vote) -> Draft:
+def _draft_of(vote: Vote, tenant: Tenant) -> Draft:
+    preset, reason = ReasonForm.split(vote.reason, tenant.reason_presets)
     budget = vote.metadata.get("retry_budget", "")
-    return Draft(edit=vote.edit, reason=vote.reason, retry_budget=budget)
+    return Draft(edit=vote.edit, preset=preset, reason=reason, retry_budget=budget)
 
 
 @guards.reviewers
@@ -169,6 +175,4 @@ def dismiss(request: Request, member: Membership) -> HttpResponse:
     if request.htmx:
         context = {"cancelled": notices.cancellations(member)}
         return render(request, "review/cancelled.html", context)
-    back = request.headers.get("Referer", "")
-    is_ours = url_has_allowed_host_and_scheme(back, request.get_host())
-    return HttpResponseRedirect(back if is_ours else member.tenant.get_absolute_url())
+    return HttpResponseRedirect(guards.came_from(request) or member.tenant.get_absolute_url())
