@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
@@ -37,6 +37,8 @@ WON = {Status.AFFIRMED, Status.DENIED}
 NO_WINNER = {Status.ABSTAINED, Status.EXPIRED, Status.WITHDRAWN}
 KEYS_AT_ONCE = 900  # SQLite limits a query's parameters, and nothing limits a line's rows
 
+Rows = dict[int, list[Adjudication]]  # by item
+
 
 @dataclass(frozen=True)
 class Step:
@@ -68,14 +70,14 @@ def settle(tenant: Tenant, steps: Sequence[Step]) -> None:
     for vote in waiting.order_by("pk"):
         counted[vote.item_id].append(vote)
 
-    drafts = []
+    rows, drafts = _rows_of([item for item in items.values() if not item.is_case]), []
     for step in steps:
         # A quorum's votes stay blind until now, when they go into the record.
         earlier = [_as_step(vote, step.item) for vote in counted.pop(step.item.pk, [])]
-        drafts += [_take(tenant, each, now) for each in (*earlier, step)]
+        drafts += [_take(tenant, each, now) for each in (*earlier, _naming(step, rows))]
 
     _save(items.values())
-    _give_verdicts([step for step in steps if not step.item.is_case])
+    _give_verdicts([step for step in steps if not step.item.is_case], rows)
     _end_contests([it for it in items.values() if it.status in WON])
     outbox.settled(tenant, ledger.append(tenant, drafts))
     for step in steps:
@@ -117,6 +119,23 @@ def _as_step(vote: Vote, item: Item) -> Step:
         detail={"choice": vote.action},
         at=vote.effective_at,
     )
+
+
+def _rows_of(items: Sequence[Item]) -> Rows:
+    rows = defaultdict(list)
+    if items:
+        columns = ("item", "handle_id", "incumbent_ref", "challenger_ref", "settled_elsewhere")
+        for row in Adjudication.objects.filter(item__in=items).only(*columns):
+            rows[row.item_id].append(row)
+    return rows
+
+
+def _naming(step: Step, rows: Rows) -> Step:
+    """A line's digest covers all its rows, so its outcome must say which it is not about."""
+    if step.item.is_case or step.action == Action.SETTLE_ELSEWHERE:
+        return step
+    handles = [row.handle_id for row in rows[step.item.pk] if row.settled_elsewhere]
+    return replace(step, detail=step.detail | {"settled_elsewhere": handles})
 
 
 def _take(tenant: Tenant, step: Step, now: datetime) -> ledger.Draft:
@@ -162,18 +181,11 @@ def _end_contests(won: Sequence[Item]) -> None:
         _update(Item, list(ended), contested_at=None)
 
 
-def _give_verdicts(steps: Sequence[Step]) -> None:
-    if not steps:
-        return
-    rows = defaultdict(list)
-    still_open = Adjudication.objects.filter(
-        item__in=[step.item for step in steps], settled_elsewhere=False
-    )
-    for row in still_open.only("item", "incumbent_ref", "challenger_ref"):
-        rows[row.item_id].append(row)
+def _give_verdicts(steps: Sequence[Step], rows: Rows) -> None:
     verdicts: dict[int, Verdict] = {}
     for step in steps:
-        verdicts |= lines.verdicts(rows[step.item.pk], Status(step.item.status), step.winner)
+        still_open = [row for row in rows[step.item.pk] if not row.settled_elsewhere]
+        verdicts |= lines.verdicts(still_open, Status(step.item.status), step.winner)
     for verdict in set(verdicts.values()):
         pks = [pk for pk, given in verdicts.items() if given == verdict]
         _update(Adjudication, pks, verdict=verdict)

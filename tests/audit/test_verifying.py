@@ -5,7 +5,7 @@ import pytest
 from django.db import connection, transaction
 from django.utils import timezone
 
-from reviewqueue.domain import digests, ledger, releasing
+from reviewqueue.domain import digests, ledger, mirroring, releasing
 from reviewqueue.domain.actors import OPERATOR, SYSTEM
 from reviewqueue.domain.audit import checkpoints, erasable, erasing, replaying, verifying
 from reviewqueue.domain.audit.erasing import Criteria
@@ -231,3 +231,30 @@ def test_a_plain_run_does_not_wipe_out_a_failed_checkpoint(tenant, unguarded):
     unguarded("UPDATE LEDGER SET actor = 'someone else' WHERE action = 'approve'")
     rechain(tenant)
     assert problem(tenant, kept) == problem(tenant) != ""
+
+
+def line_of_three(tenant):
+    """Its first row is settled in the engine, and then a reviewer keeps the incumbent."""
+    for handle in "abc":
+        item = build.conflict(tenant, "Alice", handle, handle_id=handle, bridge="file")
+    mirroring.row_settled_elsewhere(item.adjudications.first(), "denied", by=build.PROGRAM)
+    return build.decided(item, "incumbent")
+
+
+def test_a_decision_names_the_rows_that_were_no_longer_on_its_line(tenant):
+    item = line_of_three(tenant)
+
+    assert (item.ledger.get().detail, problem(tenant)) == ({"settled_elsewhere": ["a"]}, "")
+
+
+@pytest.mark.parametrize(
+    ("handle", "change"),
+    [
+        ("b", {"settled_elsewhere": True, "verdict": ""}),
+        ("a", {"settled_elsewhere": False, "verdict": "Deny"}),
+    ],
+)
+def test_a_losing_row_cannot_be_taken_off_a_decided_line_or_put_back(tenant, handle, change):
+    line_of_three(tenant).adjudications.filter(handle_id=handle).update(**change)
+
+    assert "wrongly taken off it, or put back" in problem(tenant)

@@ -155,13 +155,24 @@ def _verdict_problem(line: Row, rows: list[Row], entries: list[Row]) -> str:
     still_open = [row for row in rows if not row.settled_elsewhere]
     chosen = {entry.detail["winner"] for entry in entries if entry.action == Action.CHALLENGER}
     winner = next((row for row in still_open if row.handle_id in chosen), None)
-    if bool(still_open) == (line.status == Status.SETTLED_ELSEWHERE) or (chosen and not winner):
+    if (
+        bool(still_open) == (line.status == Status.SETTLED_ELSEWHERE)
+        or (chosen and not winner)
+        or _names_other_rows(entries, {row.handle_id for row in rows if row.settled_elsewhere})
+    ):
         return "has a row that was wrongly taken off it, or put back"
     due = {} if line.status == Status.PENDING else lines.verdicts(still_open, line.status, winner)
     for row in rows:
         if row.verdict != due.get(row.pk, ""):
             return f"has a row, {row.handle_id!r}, whose verdict is not the one decided"
     return ""
+
+
+def _names_other_rows(entries: list[Row], elsewhere: set[str]) -> bool:
+    """An outcome that 0.1.0 recorded does not say which rows were settled elsewhere."""
+    return any(
+        set(each.detail.get("settled_elsewhere", elsewhere)) != elsewhere for each in entries
+    )
 
 
 def _note_digests(batch: _Batch) -> NoteDigests:
