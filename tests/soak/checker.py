@@ -4,8 +4,11 @@ Each yields facts: what must be so, whether it is, and of what. Nothing here imp
 so that a mistake in its rules is not repeated in their check.
 """
 
+import re
 from collections import defaultdict
+from math import inf
 
+from tests.soak import erasures
 from tests.soak.journal import QUORUM, belongs, planted_in
 
 STATUS_AFTER = {
@@ -28,11 +31,17 @@ LIVES = {
     *((action,) for action in CHOICES | {"expire", "withdraw"}),
     *(("approve", action) for action in ("release", "release_elsewhere", "withdraw")),
 }
+ALWAYS_GRANTED = {
+    *("submit", "poll", "list", "read", "feed"),
+    *("look", "browse", "skip", "undo", "preview", "erase"),
+}
+ERASED = 410
 IN_DIRECTOR_AI = {
     "released": ["approve", "release"],
     "approved": ["approve"],
     "rejected": ["reject"],
     "expired": ["reject"],
+    "withdrawn": ["reject"],
     "retry_requested": ["request_retry"],
 }
 
@@ -57,15 +66,15 @@ def one_outcome(journal, state):
 
 
 def only_what_was_approved(journal, state):
-    choices = _by_reason(journal.of("vote", "decide"))
+    choices = _choices_made(journal)
     for call in journal.granted("release", "release in the engine"):
         history = _history(state, call.item)
         approvals = [each for each in history if "approve" in {each.action, each.choice}]
         approved = any(each.action == "approve" for each in approvals)
         yield "what is released was approved", approved, call
         for entry in approvals:
-            saw = entry.reason in choices and choices[entry.reason].meant["text"]
-            yield "it is the text that each approver saw", saw == call.answer["text"], call
+            saw = [each.meant["text"] for each in _behind(entry, call.item, choices, state)]
+            yield "it is the text that each approver saw", call.answer["text"] in saw, call
     for name, item in state.items.items():
         if item.status == "expired":
             in_time = [e for e in item.history if e.action == "expire" and e.at < item.deadline]
@@ -137,27 +146,29 @@ def history_only_grows(journal, state):
 
 def acknowledged_is_durable(journal, state):
     for call in journal.granted("submit"):
-        kept = call.item in state.items and state.items[call.item].text
-        yield "a case that was accepted is kept", kept == call.meant["candidate_text"], call
+        item = state.items.get(call.item)
+        kept = item and (item.erased or item.text == call.meant["candidate_text"])
+        yield "a case that was accepted is kept", kept, call
     yield from _requests_are_on_record(journal, state)
     yield from _votes_are_on_record(journal, state)
     for calls in _grouped(journal, lambda call: call.meant.get("key")).values():
         if len(calls) == 2 and calls[0].ok:
             first, again = calls
             same = again.status == 200 and (first.act == "submit" or first.answer == again.answer)
-            yield "a repeated request gets the same answer", same, again
-    choices = _by_reason(journal.of("vote", "decide"))
+            emptied = again.status == ERASED or again.answer.get("erased")
+            excused = emptied and _is_erased(state, again.item)
+            yield "a repeated request gets the same answer", same or excused, again
+    choices = _choices_made(journal)
     for name, item in state.items.items():
-        for reason, entries in _grouped(_choices(item), lambda entry: entry.reason).items():
-            call, action = choices.get(reason), entries[0].choice or entries[0].action
-            made = call and (call.item, call.client, call.meant["action"])
-            yield "a choice on record was made", made == (name, entries[0].actor, action), name
-            yield "however often it was sent, it counts once", len(entries) == 1, call
+        for entry in _choices(item):
+            yield "a choice on record was made", _behind(entry, name, choices, state), name
+        for entries in _grouped(_choices(item), lambda entry: entry.reason or None).values():
+            yield "however often it was sent, it counts once", len(entries) == 1, name
     yield from _webhooks_tell_all(state)
 
 
 def engine_believes_the_choice(journal, state):
-    choices = _by_reason(journal.of("vote", "decide"))
+    choices = _choices_made(journal)
     yield "the bridges mirror everything", not state.unmirrored, sorted(state.unmirrored)
     latest = {item.subject: name for name, item in state.items.items() if item.subject}
     for name, item in state.items.items():
@@ -174,9 +185,42 @@ def engine_believes_the_choice(journal, state):
             same = state.engine_cases[name].actions == IN_DIRECTOR_AI.get(item.status)
             yield "director-ai holds the decision", same, name
         elif latest[item.subject] == name:
-            call = (last := _decision(item)) and choices.get(last.reason)
-            chosen = call.meant.get("value") if call else None
-            yield "mempill believes the chosen value", state.beliefs[item.subject] == chosen, name
+            calls = _behind(last, name, choices, state) if (last := _decision(item)) else []
+            chosen = [call.meant.get("value") for call in calls] or [None]
+            yield "mempill believes the chosen value", state.beliefs[item.subject] in chosen, name
+
+
+def erased_text_is_gone(journal, state):
+    asked, gone = erasures.acknowledged(journal), erasures.words(journal, state)
+    for name, item in state.items.items():
+        yield (
+            "what was asked for is erased, and no more",
+            bool(item.erased) == (name in asked),
+            name,
+        )
+        if item.erased:
+            # A program that was given the approval has its own copy.
+            later = {entry.action for entry in item.history if entry.sequence > item.erased}
+            yield (
+                "it is neither decided nor released afterwards",
+                later <= {"release_elsewhere"},
+                name,
+            )
+    for call in journal:
+        typed = planted_in(str([call.meant.get(field) for field in ("reason", "edit", "subject")]))
+        served = [word for word in call.private - typed if gone.get(word, inf) < call.began]
+        yield "no later answer holds it", not served, (served, call)
+    for place, found in state.stored.items():
+        yield f"what was kept can be found in the {place}", found - gone.keys(), place
+        for word in gone:
+            yield f"it is not in the database's {place}", word not in found, word
+
+
+def notifications_are_discreet(journal, state):
+    for tenant, message in state.notifications:
+        yield "a notification holds no private text", not planted_in(message), message
+        linked = set(re.findall(r"/t/(\w+)/", message))
+        yield "it is about its channel's tenant alone", linked == {tenant}, message
 
 
 def no_errors(journal, state):
@@ -184,14 +228,16 @@ def no_errors(journal, state):
     for call in journal:
         if call.act != "unavailable":
             yield "no answer is a server error", call.status < 500, call
-        if call.act in {"submit", "poll", "list", "read", "feed", "look", "browse", "skip", "undo"}:
-            yield "a request that nothing can overtake succeeds", call.ok, call
+        if call.act in ALWAYS_GRANTED:
+            too_late = call.status == ERASED and _is_erased(state, call.item)
+            yield "a request that only erasure can overtake succeeds", call.ok or too_late, call
     contested = set()
     for name, item in state.items.items():
         yield "the queue empties", item.status != "pending", name
         if item.delivery:  # or a bridge could keep the seventh guarantee by failing everything
-            excused = item.delivery != "failed" or item.subject in contested
-            yield "a verdict fails only on a line that was left contested", excused, name
+            unconfirmed = item.erased and item.status == "approved"
+            excused = item.delivery != "failed" or item.subject in contested or unconfirmed
+            yield "only a contested line's verdict or an erased approval fails", excused, name
         if "Unknown" in item.verdicts.values():
             contested.add(item.subject)
 
@@ -204,6 +250,8 @@ GUARANTEES = {
     "5. History only grows": history_only_grows,
     "6. Acknowledged means durable": acknowledged_is_durable,
     "7. The engine believes what the reviewer chose": engine_believes_the_choice,
+    "Erased text is gone": erased_text_is_gone,
+    "Notifications are discreet": notifications_are_discreet,
     "And nothing else went wrong": no_errors,
 }
 
@@ -212,15 +260,18 @@ def _requests_are_on_record(journal, state):
     """With a key, the last answer is the truth, however many were lost before it."""
     marks = {"decide": "reason", "release": "release_id", "withdraw": None}
     requests = _grouped(journal.of(*marks), lambda call: call.meant["key"])
-    for *_, call in requests.values():
+    for *earlier, call in requests.values():
+        sent_before = earlier or call.lost
         mark, action = marks[call.act], call.meant.get("action", call.act)
+        untraceable = mark == "reason" and _is_erased(state, call.item)
         recorded = any(
-            entry.action == action and (not mark or getattr(entry, mark) == call.meant[mark])
+            entry.action == action
+            and (not mark or untraceable or getattr(entry, mark) == call.meant[mark])
             for entry in _history(state, call.item)
         )
         if call.ok:
             yield "a request that was granted is on record", recorded, call
-        elif mark:
+        elif mark and not untraceable and not (call.status == ERASED and sent_before):
             yield "one that was refused is not", not recorded, call
 
 
@@ -228,10 +279,13 @@ def _votes_are_on_record(journal, state):
     undos = _by_reason(journal.of("undo"))
     for vote in journal.of("vote"):
         undo = undos.get(reason := vote.meant["reason"])
-        recorded = any(entry.reason == reason for entry in _history(state, vote.item))
+        history = _history(state, vote.item)
+        recorded = any(entry.reason == reason for entry in history)
         if undo and "undone" in undo.answer:
             yield "a vote that was undone has no effect", not recorded, vote
         elif vote.ok and not (undo and undo.lost):
+            if _is_erased(state, vote.item):
+                recorded = any(_could_make(vote, entry) for entry in history)
             stands = recorded or _was_cancelled(vote, state.items.get(vote.item))
             yield "a vote that was accepted takes effect", stands, vote
         elif not (vote.ok or vote.lost):
@@ -281,6 +335,28 @@ def _choices(item):
 
 def _decision(item):
     return next((entry for entry in item.history if entry.action in CHOICES), None)
+
+
+def _is_erased(state, name):
+    return name in state.items and state.items[name].erased
+
+
+def _choices_made(journal):
+    return _grouped(journal.of("vote", "decide"), lambda call: call.item)
+
+
+def _behind(entry, name, choices, state):
+    """The call that made an entry. Once its reason is erased, each one that could have."""
+    return [
+        call
+        for call in choices[name]
+        if _could_make(call, entry)
+        and (call.meant["reason"] == entry.reason or _is_erased(state, name))
+    ]
+
+
+def _could_make(call, entry):
+    return (call.client, call.meant["action"]) == (entry.actor, entry.choice or entry.action)
 
 
 def _by_reason(calls):

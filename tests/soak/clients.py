@@ -82,6 +82,7 @@ class Client(Actor):
             answer=self.read(response),
             private=planted_in(f"{response.headers.multi_items()} {response.text}")
             - planted_in(str(response.url)),
+            ended=time.time(),
             **fields,
         )
         self.world.journal.append(call)

@@ -66,7 +66,7 @@ class Cluster(Postgres):
 
 
 @contextmanager
-def deployed(folder, database, *, with_lock):
+def deployed(folder, database, channels, *, with_lock):
     """Yields the nodes, migrated but not yet started, and their cluster if they have one."""
     env = {
         "DATABASE_URL": "",
@@ -76,6 +76,8 @@ def deployed(folder, database, *, with_lock):
         "REVIEWQUEUE_LOG_LEVEL": "info",
         "REVIEWQUEUE_METRICS_TOKEN": METRICS_TOKEN,
         "REVIEWQUEUE_WEBHOOK_NETWORKS": "127.0.0.1",
+        "REVIEWQUEUE_NOTIFY": channels,
+        "no_proxy": "127.0.0.1",
     }
     with ExitStack() as stack:
         cluster = None

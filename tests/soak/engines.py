@@ -2,14 +2,16 @@
 
 import subprocess
 import sys
+from collections import defaultdict
 from contextlib import closing
 from itertools import count
 
 from director_ai import HumanReviewQueue
 
 from tests.sdk.mempill.cast import CONTESTED, Agent, environment
+from tests.soak import erasures
 from tests.soak.clients import Actor
-from tests.soak.journal import Call, held_text, plant
+from tests.soak.journal import Call, held_text, plant, planted_in
 from tests.soak.state import EngineCase
 
 BACKLOG = 3  # past which an engine waits, or it would bury the reviewers of a slow machine
@@ -50,6 +52,7 @@ class MempillAgent(Actor):
         super().__init__(world, tenant, f"{tenant}-agent")
         self.agent = Agent(folder, tenant)
         self.path, self.subjects = self.agent.path, []
+        self.written = defaultdict(set)
 
     def step(self):
         if self.world.closing.is_set() or self._open_lines() >= BACKLOG:
@@ -59,7 +62,9 @@ class MempillAgent(Actor):
         else:
             subject, claims = plant(self.tenant, "subject"), self.random.choice([2, 2, 3, 4])
             self.subjects.append(subject)
-        self.agent.learn(subject, *(plant(self.tenant, "value") for _ in range(claims)))
+        values = [plant(self.tenant, "value") for _ in range(claims)]
+        self.written[subject] |= {subject, *values}
+        self.agent.learn(subject, *values)
 
     def _open_lines(self):
         # Only recent ones: mempill lists for ever a row that was answered just before a kill.
@@ -71,6 +76,7 @@ class MempillAgent(Actor):
         return {row["handle_id"] for row in self.agent.pending()} - known
 
     def describe(self, state):
+        state.written |= self.written
         for subject in self.subjects:
             belief = self.agent.belief(subject)
             state.beliefs[subject] = None if belief == CONTESTED else belief
@@ -85,13 +91,17 @@ class DirectorProgram(Actor):
     def __init__(self, world, tenant, folder):
         super().__init__(world, tenant, f"{tenant}-director")
         self.path, self.numbers = folder / f"review_{tenant}.db", count()
+        self.written = {}
         HumanReviewQueue(self.path).close()
 
     def step(self):
         with closing(HumanReviewQueue(self.path)) as queue:
-            waiting = queue.list_cases(status="pending")
+            # An erased approval is never applied, so its case would hold a place for ever.
+            waiting = {case.case_id for case in queue.list_cases(status="pending")}
+            waiting -= erasures.acknowledged(self.world.journal).keys()
             if len(waiting) < BACKLOG and not self.world.closing.is_set():
                 case_id, text = f"{self.name}-{next(self.numbers)}", held_text(self.tenant)
+                self.written[case_id] = planted_in(text)
                 queue.enqueue_case(candidate_text=text, evidence_refs=["kb://a"], case_id=case_id)
             for case in queue.list_cases(status="approved"):
                 text = queue.release(case.case_id, reviewer_id=self.name, release_id=case.case_id)
@@ -109,6 +119,7 @@ class DirectorProgram(Actor):
         }
 
     def describe(self, state):
+        state.written |= self.written
         state.engine_cases |= self._cases()
 
     def _cases(self):

@@ -1,16 +1,22 @@
 """What the harness runs in a Django of its own, on the nodes' database."""
 
+import re
 from collections import defaultdict
 from io import StringIO
 from math import inf
+from pathlib import Path
 
 from django.core.management import CommandError, call_command
 from django.db import IntegrityError, connection, transaction
+from django.utils import timezone
 
+from reviewqueue import installation
 from reviewqueue.domain import ledger
-from reviewqueue.models import Adjudication, Item, LedgerEntry, Message, Tenant
+from reviewqueue.domain.audit import scrubbing
+from reviewqueue.models import Adjudication, Item, LedgerEntry, Message, Tenant, Watch
 from reviewqueue.models.triggers import TABLE
 from tests.soak import state
+from tests.soak.journal import planted_in
 from tests.webhooks.support import add_inside as add_webhook  # noqa: F401
 
 CHANGE = f"UPDATE {TABLE} SET actor = 'someone else' WHERE sequence = 2"
@@ -24,6 +30,11 @@ def checkpoints():
     return [(tenant.slug, *ledger.head(tenant)) for tenant in Tenant.objects.all()]
 
 
+def end_the_channels_rest():
+    """As if a minute had passed, or a run would see few notifications."""
+    Watch.objects.update(resting_until=timezone.now())
+
+
 def snapshot():
     ledgers, histories, verdicts = defaultdict(list), defaultdict(list), defaultdict(dict)
     for row in LedgerEntry.objects.select_related("tenant", "note").order_by("sequence"):
@@ -34,6 +45,7 @@ def snapshot():
         "item", "handle_id", "verdict"
     ):
         verdicts[item_id][handle] = verdict
+    erased = dict(LedgerEntry.objects.filter(action="erased").values_list("item", "sequence"))
     items = {
         item.public_id: state.Item(
             item.tenant.slug,
@@ -44,10 +56,45 @@ def snapshot():
             subject=item.line.subject if hasattr(item, "line") else "",
             verdicts=verdicts[item.pk],
             delivery=item.delivery,
+            erased=erased.get(item.pk, 0),
         )
         for item in Item.objects.select_related("tenant", "case", "line").order_by("pk")
     }
-    return state.State(items, dict(ledgers), Message.objects.filter(state="waiting").count())
+    unsent = Message.objects.filter(state="waiting").count()
+    return state.State(items, dict(ledgers), unsent, scrubbing.owed())
+
+
+def words_in_tables():
+    """In every column of every table, whether or not erasure knows of it."""
+    with connection.cursor() as cursor:
+        found = set()
+        for table in connection.introspection.table_names():
+            cursor.execute(f'SELECT * FROM "{table}"')
+            found |= planted_in(str(cursor.fetchall()))
+    return frozenset(found)
+
+
+def database_files():
+    """On PostgreSQL, after what the manual has an operator do, and without the WAL."""
+    if connection.vendor == "sqlite":
+        file = installation.sqlite_file()
+        return list(file.parent.glob(f"{file.name}*"))
+    for statement in (*_advice_after_erasure(), "CHECKPOINT"):
+        _execute(statement)
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT current_setting('data_directory')")
+        return [path for path in Path(cursor.fetchone()[0], "base").rglob("*") if path.is_file()]
+
+
+def gather_statistics():
+    """As autovacuum does in a longer run. They quote the rows."""
+    if connection.vendor == "postgresql":
+        _execute("ANALYZE")
+
+
+def _advice_after_erasure():
+    manual = (Path(__file__).parents[2] / "docs/auditing.md").read_text()
+    return re.search(r"`([^`]*VACUUM FULL[^`]*);`", manual)[1].split(";")
 
 
 def whole_ledger():

@@ -5,13 +5,17 @@ from dataclasses import dataclass, field
 from itertools import count
 
 TENANTS = PLAIN, QUORUM = "clinic", "bank"
-_PLANTED = re.compile(rf"hush(?:{PLAIN}|{QUORUM})[a-z]+\d+", re.IGNORECASE)
+PRIORITIES = "low", "medium", "high", "critical"
+_PLANTED = re.compile(rf"hush(?:{PLAIN}|{QUORUM})[a-z]+\d+x", re.IGNORECASE)
 _numbers = count()
 
 
 def plant(tenant, kind):
-    """A word of private text that says whose it is, and occurs nowhere else."""
-    return f"hush{tenant}{kind}{next(_numbers)}"
+    """A word of private text that says whose it is, and occurs nowhere else.
+
+    Its end is marked, because in a database's file any byte may follow it.
+    """
+    return f"hush{tenant}{kind}{next(_numbers)}x"
 
 
 def planted_in(text):
@@ -45,6 +49,7 @@ class Call:
     private: frozenset = frozenset()  # planted words in the answer that were not in the request
     lost: int = 0  # earlier attempts, any of which the server may have acted on
     began: float = 0
+    ended: float = 0
 
     @property
     def ok(self):

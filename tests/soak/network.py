@@ -1,4 +1,4 @@
-"""The way to the nodes: a load balancer that loses responses, and a webhook receiver that does."""
+"""The way to the nodes: a load balancer that loses responses, a webhook receiver, and a chat."""
 
 import sys
 from datetime import UTC, datetime
@@ -8,6 +8,7 @@ import httpx
 from standardwebhooks import Webhook
 
 from tests.sdk.proxy import Proxy
+from tests.soak.journal import TENANTS
 from tests.webhooks.receiver import Receiver
 
 LOSS = 0.05
@@ -41,6 +42,19 @@ class Gateway(Proxy):
     def handle_error(self, request, address):
         if not isinstance(sys.exception(), httpx.TransportError | ConnectionError):
             super().handle_error(request, address)
+
+
+class Chat(Receiver):
+    """Takes notifications, on a channel for each tenant."""
+
+    def __init__(self):
+        super().__init__()
+        self.status = 200
+        address = f"json://127.0.0.1:{self.server_port}"
+        self.channels = " ".join(f"{slug}={address}/{slug}" for slug in TENANTS)
+
+    def messages(self):
+        return [(post.path.strip("/"), f"{post.headers} {post.json}") for post in self.posts]
 
 
 class Hook(Receiver):

@@ -5,7 +5,7 @@ from html import unescape
 
 from tests.soak.clients import REPEATED, Client
 from tests.soak.deployment import METRICS_TOKEN
-from tests.soak.journal import PLAIN, QUORUM, held_text, plant, planted_in
+from tests.soak.journal import PLAIN, QUORUM, belongs, held_text, plant, planted_in
 
 CSRF = "c" * 32
 UNDO_WINDOW = 0.6
@@ -18,6 +18,7 @@ ON_A_PAGE = {
     "editable": r'name="(edit)"',
     "vote": r'name="vote" value="(\d+)">Undo',  # not a counted vote on the next item
     "undone": r"(Undone)\.",
+    "newest": r'name="newest" value="(\d+)"',
 }
 
 
@@ -102,6 +103,56 @@ class Reviewer(Person):
         self.page = call.answer
 
 
+class Eraser(Person):
+    """A manager who erases what others have in hand, and then looks for it."""
+
+    role = "eraser"
+    pause = 0.8
+    ANY_ITEM = 2**31  # in place of a preview's newest, which would give the race away
+
+    def __init__(self, world, tenant, name, session, token):
+        super().__init__(world, tenant, name, session)
+        self.path, self.token = f"/t/{tenant}/audit/erase/", token
+
+    def read(self, response):
+        listed = re.findall(r'<th scope="row"><a href="(.*?)">(.*?)</a>', response.text)
+        return super().read(response) | {"listed": {name: path for path, name in listed}}
+
+    def step(self):
+        recent = [call for call in self.world.journal[-40:] if call.tenant == self.tenant]
+        if not self.world.closing.is_set():
+            self.random.choice([self.erase_a_case, self.erase_a_subject])(recent)
+
+    def erase_a_case(self, recent):
+        """The latest that was voted on, or that its producer is about to release."""
+        voted = [call for call in recent if call.act == "vote" and "text" in call.meant]
+        approved = [c for c in recent if c.act == "poll" and c.answer.get("status") == "approved"]
+        if in_hand := self.random.choice([voted, approved]) or voted:
+            name = in_hand[-1].item
+            self.erase({"id": name}, self.ANY_ITEM, [name])
+            for path in (f"/api/v1/cases/{name}", "/api/v1/cases"):
+                self.look_for_it(f"{path}?include_candidate=true")
+            if number := in_hand[-1].meant.get("item"):
+                self.look_for_it(f"/t/{self.tenant}/items/{number}/")
+
+    def erase_a_subject(self, recent):
+        seen = (word for call in recent if call.role == "reviewer" for word in call.private)
+        if subjects := sorted(word for word in seen if belongs(word, self.tenant, "subject")):
+            form = {"subject": self.random.choice(subjects)}
+            shown = self.call("preview", "POST", self.path, meant=form, data=form).answer
+            if listed := shown["listed"]:
+                self.erase(form, shown["newest"], list(listed))
+                self.look_for_it(self.random.choice(list(listed.values())))
+                self.look_for_it("/api/v1/adjudications?include_values=true")
+
+    def erase(self, form, newest, items):
+        request = {"data": form | {"newest": newest}, "follow_redirects": True}
+        self.call("erase", "POST", self.path, meant=form | {"items": items}, **request)
+
+    def look_for_it(self, path):
+        self.call("look for it", "GET", path, path, headers=_bearer(self.token, path))
+
+
 class Onlooker(Person):
     """Goes through pages that must not show the text that a reviewer has just seen."""
 
@@ -168,4 +219,8 @@ class Neighbour(Onlooker):
         ]
 
     def credentials(self, path):
-        return {"Authorization": f"Bearer {self.token}"} if path.startswith("/api/") else {}
+        return _bearer(self.token, path)
+
+
+def _bearer(token, path):
+    return {"Authorization": f"Bearer {token}"} if path.startswith("/api/") else {}

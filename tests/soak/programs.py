@@ -4,7 +4,7 @@ from functools import partial
 from itertools import count
 
 from tests.soak.clients import Program, race
-from tests.soak.journal import held_text, plant
+from tests.soak.journal import PRIORITIES, QUORUM, held_text, plant
 from tests.support import payloads
 
 
@@ -29,7 +29,7 @@ class Producer(Program):
         case = payloads.case(
             held_text(self.tenant),
             case_id=case_id,
-            priority=self.random.choice(["low", "medium", "high"]),
+            priority=self.random.choice(PRIORITIES),
             context={"prompt": plant(self.tenant, "held")},
             metadata={"customer": plant(self.tenant, "metadata")},
         )
@@ -73,7 +73,11 @@ class Decider(Program):
     """Reads a pending item, whoever has it on screen, and sends two rival decisions at once."""
 
     role = "decider"
-    pause = 0.5
+
+    @property
+    def pause(self):
+        """Where it cannot approve, it would reject most cases before two people had agreed."""
+        return 2 if self.tenant == QUORUM else 0.5
 
     def step(self):
         kind, decide = self.random.choice([("cases", self.case), ("adjudications", self.line)])

@@ -24,6 +24,9 @@ WORK = {
     "releases by director-ai": lambda c: c.act == "release in the engine",
     "withdrawals": lambda c: c.act == "withdraw" and c.ok,
     "expiries seen": lambda c: c.act == "poll" and c.answer.get("status") == "expired",
+    "erasures of a case": lambda c: c.act == "erase" and c.ok and "id" in c.meant,
+    "erasures of a subject": lambda c: c.act == "erase" and c.ok and "subject" in c.meant,
+    "releases that came after an erasure": lambda c: c.act == "release" and c.status == 410,
     "changes sent again for want of an answer": lambda c: c.meant and c.lost,
     "tries to approve or read one's own work": lambda c: c.act == "overreach",
     "pages read by an auditor": lambda c: c.role == "auditor" and c.ok,
@@ -63,9 +66,11 @@ class Report:
             "votes undone": sum("undone" in call.answer for call in self.journal.of("undo")),
             "ledger entries": sum(map(len, self.state.ledgers.values())),
             "webhook posts": len(self.state.webhooks),
+            "notifications": len(self.state.notifications),
         }
         ends = Counter(f"items {item.status}" for item in items)
         ends.update(f"deliveries {item.delivery}" for item in items if item.delivery)
+        ends.update(f"erased and {item.status}" for item in items if item.erased)
         lines = [
             *_table("Faults", sorted(self.faults.items())),
             *_table("Work", (totals | work).items()),

@@ -7,17 +7,18 @@ from math import inf
 
 from tqdm import trange
 
-from tests.soak import report
+from tests.soak import erasures, report
 from tests.soak.chaos import Chaos
 from tests.soak.clients import World
 from tests.soak.deployment import PATIENCE, deployed
 from tests.soak.engines import Bridge, DirectorProgram, MempillAgent
-from tests.soak.journal import PLAIN, QUORUM, TENANTS
-from tests.soak.network import Gateway, Hook, Lossy
-from tests.soak.people import UNDO_WINDOW, Auditor, Neighbour, Reviewer
+from tests.soak.journal import PLAIN, PRIORITIES, QUORUM, TENANTS, planted_in
+from tests.soak.network import Chat, Gateway, Hook, Lossy
+from tests.soak.people import UNDO_WINDOW, Auditor, Eraser, Neighbour, Reviewer
 from tests.soak.programs import Decider, Follower, Producer
 
-POLICIES = {PLAIN: {"ttl": 10}, QUORUM: {"approvals": {"low": 2, "medium": 2, "high": 2}}}
+POLICIES = {PLAIN: {"ttl": 10}, QUORUM: {"approvals": dict.fromkeys(PRIORITIES, 2)}}
+TARGETS = dict.fromkeys(PRIORITIES, 0.1)  # so that there is news whenever anything is pending
 # Work is counted, not timed, so that a slow machine does as much and can still restart a node.
 CALLS_BETWEEN_KILLS = 20, 100
 CALLS_AFTER_A_KILL = 30
@@ -26,8 +27,10 @@ CALLS_BEFORE_GIVING_UP = 5000
 
 def soak(folder, database, *, kills, seed, with_lock=True):
     with ExitStack() as stack:
-        nodes, cluster = stack.enter_context(deployed(folder, database, with_lock=with_lock))
-        run = Run(stack, folder, nodes, seed)
+        chat = stack.enter_context(Chat())
+        deployment = deployed(folder, database, chat.channels, with_lock=with_lock)
+        nodes, cluster = stack.enter_context(deployment)
+        run = Run(stack, folder, nodes, chat, seed)
         chaos = Chaos(nodes, cluster, run.bridges, run.hooks, seed)
         run.start()
         for _ in trange(kills, desc=database, unit="kill", leave=False, disable=None):
@@ -41,12 +44,12 @@ def soak(folder, database, *, kills, seed, with_lock=True):
 
 
 class Run:
-    def __init__(self, stack, folder, nodes, seed):
+    def __init__(self, stack, folder, nodes, chat, seed):
         self.stack, self.folder, self.nodes, self.site = stack, folder, nodes, nodes[0]
         self.world = World(seed, Lossy([node.port for node in nodes], seed))
         self.gateway = stack.enter_context(Gateway(self.world.network))
         self.actors, self.engines, self.bridges, self.checkpoints = [], [], [], []
-        self.hooks = []
+        self.hooks, self.chat = [], chat
         for node in nodes:
             node.launch()
         for slug in TENANTS:
@@ -55,7 +58,9 @@ class Run:
         self.actors.append(Auditor(self.world, "", "audrey", self.site.run("session_of", "audrey")))
 
     def _add_tenant(self, slug):
-        tenant = self.site.tenant(slug, undo=UNDO_WINDOW, **POLICIES[slug])
+        tenant = self.site.tenant(
+            slug, undo=UNDO_WINDOW, response_targets=TARGETS, **POLICIES[slug]
+        )
         hook = self.stack.enter_context(Hook())
         hook.secret = self.site.inside("add_webhook", slug, hook.url)
         self.hooks.append(hook)
@@ -71,6 +76,7 @@ class Run:
         reader = tenant.token("read", name="reader")
         add(Follower, f"{slug}-feed", reader)
         add(Neighbour, f"{slug}-nora", tenant.session(f"{slug}-nora", "manager"), reader)
+        add(Eraser, f"{slug}-eva", tenant.session(f"{slug}-eva", "manager"), reader)
         for kind in (MempillAgent, DirectorProgram):
             program = kind(self.world, slug, self.folder)
             token = tenant.token(name=program.name)
@@ -93,21 +99,26 @@ class Run:
 
     def suffer(self, strike):
         self.checkpoints += self.site.inside("checkpoints")
+        self.site.inside("end_the_channels_rest")
         self.world.allowance = len(self.world.journal) + CALLS_AFTER_A_KILL
         strike()
         self.world.allowance = inf
 
     def finish(self):
         """Lets the queue empty. If it will not, the checker says what was left."""
-        self._wait(lambda: not report.work_missing(self.world.journal), every=0.5)
+        self.site.inside("gather_statistics")
+        self._wait(self._has_done_enough, every=0.5)
         self.world.closing.set()
         self._wait(self._is_quiet, every=0.5)
         self.world.over.set()
         assert self._wait(lambda: all(each.done() for each in self.working)), "a client is stuck"
         self._wait(self._is_quiet, every=0.5)  # after their last requests
         for node in self.nodes:
-            node.stop()
+            node.kill_tree()  # a clean stop would tidy SQLite's WAL away
         return self._evidence()
+
+    def _has_done_enough(self):
+        return self.chat.posts and not report.work_missing(self.world.journal)
 
     def _wait(self, condition, every=0.05):
         """Returns whether it came true. A client or a process that fails ends the run."""
@@ -139,15 +150,23 @@ class Run:
     def _is_quiet(self):
         state = self._snapshot()
         busy = any(
-            item.status in {"pending", "approved"} or item.delivery == "waiting"
+            item.status == "pending"
+            or item.delivery == "waiting"
+            or (item.status == "approved" and not item.erased)
             for item in state.items.values()
         )
-        return not (busy or state.unsent or state.unmirrored)
+        return not (busy or state.unsent or state.unscrubbed or state.unmirrored)
 
     def _evidence(self):
+        files = b"\n".join(path.read_bytes() for path in self.site.inside("database_files"))
         state = self._snapshot()
+        state.stored["files"] = planted_in(files.decode("latin-1"))
+        state.stored["tables"] = self.site.inside("words_in_tables")
+        for name, call in erasures.acknowledged(self.world.journal).items():
+            state.items[name].subject = call.meant.get("subject", "")
         for engine in self.engines:
             engine.describe(state)
+        state.notifications = self.chat.messages()
         state.webhooks = [message for hook in self.hooks for message in hook.messages()]
         logs = [each.log for each in (*self.nodes, *self.bridges)]
         state.public = {str(log.relative_to(self.folder)): log.read_text() for log in logs}

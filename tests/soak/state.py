@@ -29,6 +29,7 @@ class Item:
     subject: str = ""
     verdicts: dict[str, str] = field(default_factory=dict)  # by handle
     delivery: str = ""
+    erased: int = 0  # the sequence number of the event that says so
 
 
 @dataclass
@@ -50,10 +51,16 @@ class State:
     items: dict[str, Item]
     ledgers: dict[str, list[Entry]]  # by tenant, with the events
     unsent: int = 0  # webhook messages
+    unscrubbed: bool = False  # SQLite's file has yet to be rewritten
+    written: dict[str, set[str]] = field(default_factory=dict)  # in an engine, by subject or case
+    stored: dict[str, frozenset] = field(default_factory=dict)  # planted words, by where they are
     beliefs: dict[str, str | None] = field(default_factory=dict)  # by subject; None if contested
     engine_cases: dict[str, EngineCase] = field(default_factory=dict)
     unmirrored: set[str] = field(default_factory=set)  # what a bridge never told the server
     webhooks: list[tuple[str, dict | None]] = field(default_factory=list)  # None if badly signed
+    notifications: list[tuple[str, str]] = field(
+        default_factory=list
+    )  # whose channel, and all of it
     public: dict[str, str] = field(default_factory=dict)  # what outsiders may read, by name
     checkpoints: list[tuple[str, int, str]] = field(default_factory=list)  # from before each kill
     audit_problem: str = ""

@@ -5,12 +5,16 @@ from dataclasses import replace
 from tests.soak.journal import PLAIN, QUORUM, Call, Journal
 from tests.soak.state import EngineCase, Entry, Item, State, Tampering
 
-HELD, EDITED, OTHER = "hushbankheld1", "hushbankheld2", "hushclinicheld3"
-OLD, NEW = "hushclinicvalue4", "hushclinicvalue5"
+HELD, EDITED, OTHER = "hushbankheld1x", "hushbankheld2x", "hushclinicheld3x"
+OLD, NEW = "hushclinicvalue4x", "hushclinicvalue5x"
+GONE, SUBJECT = "hushbankheld6x", "hushbanksubject7x"
 
 
 class Story:
-    """Two people edit and approve "paid". A token settles "line", and a person "mirrored"."""
+    """Two people edit and approve "paid". A token settles "line", and a person "mirrored".
+
+    A manager erases "gone" once it is approved, and the subject of "forgotten".
+    """
 
     def __init__(self):
         self.calls = _calls()
@@ -46,6 +50,9 @@ def _calls():
         meant |= {"action": action, "reason": reason, "version": 1}
         return Call(who, "reviewer", tenant, act, item, meant, answer=answer or {})
 
+    def erase(meant):
+        return Call("eva", "eraser", QUORUM, "erase", meant=meant, ended=20)
+
     release = {"key": "k2", "release_id": "r1"}
     decision = {"key": "k4", "action": "challenger", "reason": "newer", "value": NEW}
     feed = [{"sequence": 1, "id": "line", "action": "challenger", "reviewer_id": "desk"}]
@@ -69,6 +76,11 @@ def _calls():
         "feed": Call("feed", "follower", PLAIN, "feed", answer={"items": feed}),
         "audit": Call("audrey", "auditor", "", "browse"),
         "stray": Call("nora", "neighbour", PLAIN, "stray", status=404),
+        "submit gone": replace(bot("submit", {"candidate_text": GONE}, status=201), item="gone"),
+        "see gone": replace(vote("ana", QUORUM, "gone", "good", text=GONE), private={GONE}),
+        "approve gone": vote("ben", QUORUM, "gone", "good too", text=GONE),
+        "erase": erase({"id": "gone", "items": ["gone"]}),
+        "forget": erase({"subject": SUBJECT, "items": ["forgotten"]}),
     }
 
 
@@ -79,6 +91,13 @@ def _state():
         Entry(3, "approve", "ben", reason="fine"),
         Entry(4, "release", "bot", "bot", release_id="r1", hash="head"),
     ]
+    gone = [
+        Entry(5, "vote", "ana", choice="approve"),
+        Entry(6, "approve", "ben"),
+        Entry(7, "withdraw", "eva"),
+    ]
+    forgotten = Entry(9, "withdraw", "eva")
+    bank = [*paid, *gone, Entry(8, "erased", "eva"), forgotten, Entry(10, "erased", "eva")]
     line = Entry(1, "challenger", "desk", "desk", reason="newer")
     mirrored, late = Entry(2, "reject", "mia", reason="wrong"), Entry(3, "expire", "system", at=11)
     applied = {"delivery": "applied"}
@@ -87,13 +106,18 @@ def _state():
         "line": Item(PLAIN, "affirmed", [line], subject="a", verdicts={"h": "Affirm"}, **applied),
         "mirrored": Item(PLAIN, "rejected", [mirrored], **applied),
         "late": Item(PLAIN, "expired", [late], 10, "", "b", {"i": "Unknown"}, **applied),
+        "gone": Item(QUORUM, "withdrawn", gone, erased=8),
+        "forgotten": Item(QUORUM, "withdrawn", [forgotten], subject=SUBJECT, erased=10, **applied),
     }
-    steps = [("paid", "approved")]
+    steps = [("paid", "approved"), ("gone", "approved")]
     steps += [(name, status) for name, item in items.items() for status in ("pending", item.status)]
     return State(
         items,
-        {QUORUM: list(paid), PLAIN: [line, mirrored, late]},
-        beliefs={"a": NEW, "b": None},
+        {QUORUM: bank, PLAIN: [line, mirrored, late]},
+        beliefs={"a": NEW, "b": None, SUBJECT: None},
+        written={SUBJECT: {SUBJECT}},
+        stored={"tables": {HELD}, "files": {HELD}},
+        notifications=[(QUORUM, "A critical item arrived: /t/bank/items/1/")],
         engine_cases={"mirrored": EngineCase("rejected", ["reject"])},
         webhooks=[(f"{n} {s}", {"data": {"id": n, "status": s}}) for n, s in steps],
         public={"server.log": "Answered."},

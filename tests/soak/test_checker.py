@@ -6,7 +6,7 @@ from tests.soak import checker
 from tests.soak.journal import PLAIN, QUORUM, Journal
 from tests.soak.report import Report
 from tests.soak.state import EngineCase, Entry, Tampering
-from tests.soak.story import HELD, OLD, OTHER, Story
+from tests.soak.story import GONE, HELD, OLD, OTHER, SUBJECT, Story
 
 TWICE_DECIDED = {"mirrored": EngineCase("rejected", ["approve", "reject"])}
 APPROVED = {"mirrored": EngineCase("approved", ["approve"])}
@@ -48,7 +48,7 @@ FAULTS = {
     },
     checker.history_only_grows: {
         "a ledger has no gap": lambda s: s.state.ledgers[PLAIN].pop(1),
-        "its head before a kill is still in it": lambda s: s.state.ledgers[QUORUM].pop(),
+        "its head before a kill is still in it": lambda s: s.state.ledgers[QUORUM].pop(3),
         "the feed gave every decision once, in order": lambda s: s.entry("line", 0, actor="eve"),
         "verify_audit finds it intact": lambda s: s.found(audit_problem="Entry 2 was changed."),
         "the database refuses to change it": lambda s: s.state.tampering.refused.update(
@@ -75,10 +75,27 @@ FAULTS = {
         "director-ai holds the decision": lambda s: s.found(engine_cases=APPROVED),
         "mempill believes the chosen value": lambda s: s.state.beliefs.update(a=OLD),
     },
+    checker.erased_text_is_gone: {
+        "what was asked for is erased, and no more": lambda s: s.item("gone", erased=0),
+        "it is neither decided nor released afterwards": lambda s: s.item("gone", erased=6),
+        "no later answer holds it": lambda s: s.change("see gone", began=21),
+        "what was kept can be found in the tables": lambda s: s.state.stored["tables"].clear(),
+        "what was kept can be found in the files": lambda s: s.state.stored["files"].clear(),
+        "it is not in the database's tables": lambda s: s.state.stored["tables"].add(SUBJECT),
+        "it is not in the database's files": lambda s: s.state.stored["files"].add(GONE),
+    },
+    checker.notifications_are_discreet: {
+        "a notification holds no private text": lambda s: s.found(notifications=[(QUORUM, HELD)]),
+        "it is about its channel's tenant alone": lambda s: s.found(
+            notifications=[(PLAIN, "/t/bank/items/1/")]
+        ),
+    },
     checker.no_errors: {
         "no answer is a server error": lambda s: s.change("rival", status=500),
-        "a request that nothing can overtake succeeds": lambda s: s.change("audit", status=404),
-        "a verdict fails only on a line that was left contested": lambda s: s.item(
+        "a request that only erasure can overtake succeeds": lambda s: s.change(
+            "audit", status=404
+        ),
+        "only a contested line's verdict or an erased approval fails": lambda s: s.item(
             "line", delivery="failed"
         ),
         "the queue empties": lambda s: s.item("paid", status="pending"),
@@ -123,6 +140,23 @@ def test_a_vote_may_be_cancelled_by_an_edit_but_not_by_expiry():
     story.change("added", item="late")
     assert false_in(story, checker.acknowledged_is_durable) == {
         "a vote that was accepted takes effect"
+    }
+
+
+def test_an_erased_subject_may_stay_in_a_later_conflict():
+    story = Story()
+    story.state.stored["tables"].add(SUBJECT)
+    story.item("late", subject=SUBJECT)
+
+    assert false_in(story, checker.erased_text_is_gone) == set()
+
+
+def test_an_erased_case_must_still_have_gone_out_as_its_approvers_saw_it():
+    story = Story()
+    story.add("release", item="gone", answer={"text": HELD})
+
+    assert false_in(story, checker.only_what_was_approved) == {
+        "it is the text that each approver saw"
     }
 
 
