@@ -4,8 +4,11 @@ from contextlib import ExitStack, closing
 from functools import partial
 from http.client import HTTPConnection
 
+import httpx
+
 from tests.operations.programs import listening
 from tests.support import payloads
+from tests.support.site import eventually
 
 
 def test_sigterm_answers_200_waiters_and_finishes_a_request_in_progress(own_site):
@@ -21,9 +24,14 @@ def test_sigterm_answers_200_waiters_and_finishes_a_request_in_progress(own_site
         for waiter in waiters:
             waiter.request("GET", "/api/v1/cases/c?wait=25", headers=headers)
         slow.request("POST", "/api/v1/cases", body[:9], headers | {"Content-Length": len(body)})
+
+        def answered():
+            # granian can leave the last of a burst without a thread until another request comes.
+            httpx.get(f"{own_site.url}/healthz")
+            return select.select([waiter.sock for waiter in waiters], [], [], 0.5)[0]
+
         # There is one too many, and it is sent away once the other 200 are waiting.
-        sent_away, _, _ = select.select([waiter.sock for waiter in waiters], [], [], 20)
-        assert len(sent_away) == 1
+        assert len(eventually(answered, 20)) == 1
 
         own_site.process.terminate()
 
