@@ -14,7 +14,7 @@ NOT_RUN_HERE = [
     ("CONTRIBUTING.md", "tests.stored.make", "Writes into the checkout, once for each release"),
     ("architecture.md", "flowchart", "A diagram"),
     ("auditing.md", '"opening"', "tests/audit/test_offline.py verifies it"),
-    ("webhooks.md", "critical items arrived", "Sample output: see tests/notifications/"),
+    ("webhooks.md", "critical items arrived", "tests/notifications/ compares with it"),
 ]
 
 

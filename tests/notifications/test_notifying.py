@@ -9,6 +9,7 @@ from django.utils import timezone
 from reviewqueue.domain import mirroring
 from reviewqueue.domain.notifications.notifying import Notifier
 from reviewqueue.models import Bridge, Item, Tenant, Watch
+from tests.docs import manual
 from tests.support import build
 from tests.webhooks.receiver import Receiver
 
@@ -61,6 +62,18 @@ def test_what_arrives_within_a_minute_is_batched(tenant, chat):
 
     assert len(chat.posts) == 1
     assert heard(chat) == [f"3 critical items arrived: {ACME}?priority=critical"]
+
+
+def test_the_manuals_sample_is_what_is_sent(tenant, chat, settings):
+    settings.PUBLIC_URL = "https://review.example.com"
+    tenant.bridges.create(name="b", heard_at=timezone.now() - HOUR)
+    for _ in range(3):
+        build.case(tenant, priority="critical")
+
+    run()
+
+    sample = manual.find("webhooks.md", "critical items arrived").code
+    assert "{title}\n{message}\n".format(**chat.posts[0].json) == sample
 
 
 def test_an_item_that_is_already_decided_calls_nobody(tenant, chat):
