@@ -19,7 +19,7 @@ pytestmark = [
     pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux's prlimit"),
 ]
 
-CAP = 1024 * MEGABYTE  # thread stacks count, and Python 3.11 unquotes a large form wastefully
+CAP = 768 * MEGABYTE  # thread stacks count
 FAR = 8 * MEGABYTE
 CSRF = "c" * 32
 
@@ -35,6 +35,10 @@ def nested(levels, leaf):
 
 def row(**fields):
     return payloads.row(subject=build.unique("s")) | fields
+
+
+def as_parts(form):
+    return {"files": {name: (None, str(value)) for name, value in form.items()}}
 
 
 def stored():
@@ -219,7 +223,7 @@ def test_an_edit_of_a_megabyte_is_what_goes_out(api, web):
     number, edit = number_of(submit(api, payloads.case(case_id="edited"))), "é\n" * (MEGABYTE // 3)
     form = {"item": number, "version": 1, "action": "approve", "reason": "r\r\n" * 5000}
 
-    web.post("review/", data=form | {"edit": edit.replace("\n", "\r\n")}).raise_for_status()
+    web.post("review/", **as_parts(form | {"edit": edit.replace("\n", "\r\n")})).raise_for_status()
 
     released = api.post("/cases/edited/release", json={"reviewer_id": "a", "release_id": "r"})
     assert released.json() == {"text": edit}
@@ -229,10 +233,11 @@ def test_an_edit_of_a_megabyte_is_what_goes_out(api, web):
     ("path", "field", "size", "expected", "problem"),
     [
         ("review/", "edit", 2 * MEGABYTE, 422, "at most 1 MB"),
-        ("review/", "reason", MEGABYTE, 422, "at most 10000 characters"),
-        ("items/{}/comment/", "comment", MEGABYTE, 422, "at most 10000 characters"),
-        ("items/{}/hand-over/", "note", MEGABYTE, 422, "at most 10000 characters"),
-        ("items/{}/withdraw/", "reason", MEGABYTE, 422, "at most 10000 characters"),
+        ("review/", "reason", 200_000, 422, "at most 10000 characters"),
+        ("items/{}/comment/", "comment", 200_000, 422, "at most 10000 characters"),
+        ("items/{}/hand-over/", "note", 200_000, 422, "at most 10000 characters"),
+        ("items/{}/withdraw/", "reason", 200_000, 422, "at most 10000 characters"),
+        ("review/", "reason", MEGABYTE, 413, "at most 256 KB"),
         ("review/", "edit", 9 * MEGABYTE, 413, "at most 8 MB"),
     ],
 )
@@ -242,8 +247,9 @@ def test_a_form_far_over_a_limit_is_refused(
     number = number_of(submit(api, payloads.case()))
     page_of(web, number)  # a first view is recorded
     form = {"item": number, "version": 1, "action": "approve", "to": "managers", field: "x" * size}
+    body = as_parts(form) if field == "edit" else {"data": form}
 
-    status, text = refusal(web.post, path.format(number), data=form)
+    status, text = refusal(web.post, path.format(number), **body)
 
     assert (status, problem in text) == (expected, True)
 
@@ -252,16 +258,6 @@ def test_an_upload_is_refused_before_it_is_spooled_to_disk(web, refusal):
     files = {"checkpoint": b"x" * 9 * MEGABYTE}
 
     assert refusal(web.post, "audit/", files=files)[0] == 413
-
-
-def test_a_form_in_chunks_is_read_up_to_the_limit(api, web, refusal):
-    number = number_of(submit(api, payloads.case()))
-    path, kind = f"items/{number}/comment/", {"Content-Type": "application/x-www-form-urlencoded"}
-
-    web.post(path, content=iter([b"comment=in+", b"two+parts"]), headers=kind)
-
-    assert "in two parts" in page_of(web, number)
-    assert refusal(web.post, path, content=repeat(b"x" * MEGABYTE, 9), headers=kind)[0] == 413
 
 
 def test_a_charset_changes_nothing(api, tenant):

@@ -16,6 +16,9 @@ VALUES = 2_000_000
 # An engine's own documents repeat a value a few levels down.
 ENVELOPE_NESTING = NESTING + 8
 REASON_LENGTH = 10_000
+# Unquoting is slow, so the forms that hold more than a reason are sent as multipart.
+LARGEST_FORM = 256 * KILOBYTE
+LARGEST_UPLOAD = 8 * MEGABYTE
 
 TOO_DEEP = f"JSON may nest at most {NESTING} levels deep"
 NO_NUL = "must not contain NUL"
@@ -45,7 +48,7 @@ def text(value: str, limit: int) -> str:
     except UnicodeEncodeError:
         raise ValueError(NO_SURROGATE) from None
     if size > limit:
-        raise _too_large(limit)
+        raise too_large(limit)
     return storable(value)
 
 
@@ -61,7 +64,7 @@ def json_value(value: T, limit: int, nesting: int = NESTING) -> T:
     except PydanticSerializationError:
         raise ValueError(NO_SURROGATE) from None
     if len(encoded) > limit:
-        raise _too_large(limit)
+        raise too_large(limit)
     if encoded != to_json(value, inf_nan_mode="null"):
         raise ValueError("must not contain NaN or Infinity")
     if b"\\u0000" in encoded.replace(b"\\\\", b""):
@@ -115,7 +118,7 @@ def _check_extent(value: Any, limit: int, nesting: int) -> None:
             return
         members += sum(map(len, level))
         if 2 * members > limit:  # each takes a character and a separator at the least
-            raise _too_large(limit)
+            raise too_large(limit)
         level = [
             child
             for parent in level
@@ -126,6 +129,6 @@ def _check_extent(value: Any, limit: int, nesting: int) -> None:
         raise ValueError(TOO_DEEP)
 
 
-def _too_large(limit: int) -> ValueError:
+def too_large(limit: int) -> ValueError:
     unit = f"{limit // MEGABYTE} MB" if limit >= MEGABYTE else f"{limit // KILOBYTE} KB"
     return ValueError(f"must be at most {unit}")

@@ -9,12 +9,10 @@ from django.core.handlers.wsgi import LimitedStream
 from django.http import HttpRequest, HttpResponse
 
 from reviewqueue import logs
-from reviewqueue.domain.limits import MEGABYTE
+from reviewqueue.domain.limits import LARGEST_FORM, LARGEST_UPLOAD, MEGABYTE, too_large
 from reviewqueue.web import errors
 
 logger = logging.getLogger(__name__)
-
-LARGEST_FORM = 8 * MEGABYTE  # a browser sends an edit of 1 MB as 6 MB at the most
 
 Handler = Callable[[HttpRequest], HttpResponse]
 
@@ -48,28 +46,36 @@ def never_store(get_response: Handler) -> Handler:
 
 
 def bound_bodies(get_response: Handler) -> Handler:
-    """Django would spool an upload of any size to disk, even to check a stranger's CSRF token."""
-
     def middleware(request: HttpRequest) -> HttpResponse:
-        is_form = not request.path.startswith("/api/")
-        if chunked := "HTTP_TRANSFER_ENCODING" in request.META:
-            _accept_chunks(request, is_form=is_form)
         size = int(request.META.get("CONTENT_LENGTH") or 0)
+        chunked = "HTTP_TRANSFER_ENCODING" in request.META
         if size > MEGABYTE or chunked:
             gc.collect()  # a request is a cycle, and the collector counts objects, not their bytes
-        if is_form and size > LARGEST_FORM:
-            return errors.answer(request, 413, "too_large", "A form can be at most 8 MB.")
+        if not request.path.startswith("/api/"):
+            return _refuse_form(request, size, chunked=chunked) or get_response(request)
+        if chunked:  # under WSGI, Django takes a body with no Content-Length for an empty one
+            limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+            request._stream = cast(BinaryIO, LimitedStream(request.META["wsgi.input"], limit + 1))
         return get_response(request)
 
     return middleware
 
 
-def _accept_chunks(request: HttpRequest, *, is_form: bool) -> None:
-    """Under WSGI, Django takes a body with no Content-Length for an empty one."""
-    limit = LARGEST_FORM if is_form else settings.DATA_UPLOAD_MAX_MEMORY_SIZE
-    request._stream = cast(BinaryIO, LimitedStream(request.META["wsgi.input"], limit + 1))
-    if is_form:  # the API reads nothing before it knows the token
-        request.META["CONTENT_LENGTH"] = str(len(request.body))
+def _refuse_form(request: HttpRequest, size: int, *, chunked: bool) -> HttpResponse | None:
+    """Django would spool an upload of any size to disk, and take half a form for a whole one.
+
+    Half of an edit must not be approved. Unlike JSON, only its length tells that a form is whole.
+    """
+    if chunked:
+        detail = "A form needs a Content-Length. Have the proxy pass the browser's on."
+        return errors.answer(request, 411, "length_required", detail)
+    limit = LARGEST_UPLOAD if request.content_type == "multipart/form-data" else LARGEST_FORM
+    if size > limit:
+        return errors.answer(request, 413, "too_large", f"This form {too_large(limit)}.")
+    if len(request.body) < size:
+        detail = "Only a part of the form arrived, so nothing was changed. Try again."
+        return errors.answer(request, 400, "bad_request", detail)
+    return None
 
 
 def refuse_nul(get_response: Handler) -> Handler:
