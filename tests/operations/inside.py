@@ -60,6 +60,11 @@ def next_token_id():
     return Token.objects.create(digest="next").pk
 
 
+def damage_a_decided_case(slug):
+    item = build.decided(build.case(Tenant.objects.get(slug=slug)))
+    sql(f"UPDATE reviewqueue_case SET context = 'not JSON' WHERE item_id = {item.pk}")
+
+
 def owe_a_scrub():
     scrubbing.owe()
 

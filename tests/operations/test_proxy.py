@@ -11,7 +11,7 @@ import pytest
 from tests.operations import inside
 from tests.operations.programs import program, start_nginx
 from tests.support import payloads
-from tests.support.site import Site, free_port
+from tests.support.site import Site, eventually, free_port
 from tests.support.team import PASSWORD
 
 pytestmark = [
@@ -115,3 +115,17 @@ def test_the_deployment_checks_are_clean(proxied):
     checked = proxied.command("check", "--deploy", "--fail-level=WARNING")
 
     assert (checked.returncode, checked.stderr) == (0, "")
+
+
+def test_an_export_that_fails_half_way_does_not_pass_for_a_whole_one(proxied, visit):
+    tenant, token = proxied.tenant(), "a" * 32
+    proxied.run(inside.damage_a_decided_case, tenant.slug)
+    cookie = f"sessionid={tenant.session('mia', 'manager')}; csrftoken={token}"
+    headers = {"Cookie": cookie, "X-CSRFToken": token}
+
+    with pytest.raises(httpx.HTTPError):
+        visit().post(f"/t/{tenant.slug}/audit/evaluation-set/", headers=headers).raise_for_status()
+
+    assert eventually(lambda: "broken off" in proxied.log.read_text())
+    assert "JSONDecodeError" in [each.get("error") for each in proxied.records()]
+    assert "line 1 column 1" not in proxied.log.read_text()  # another error's might quote the text

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import logging
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,8 @@ from typing import Any
 from django.db import connection, models
 
 from reviewqueue.models.fields import to_json
+
+logger = logging.getLogger(__name__)
 
 Record = dict[str, Any]
 Batches = Iterable[Sequence[Record]]
@@ -45,10 +48,15 @@ class File:
 
     def download(self) -> Iterator[bytes]:
         """The chunks, with the connection back in its pool while a slow reader takes each."""
-        for chunk in self.chunks:
-            if connection.vendor == "postgresql" and not connection.in_atomic_block:
-                connection.close()
-            yield chunk
+        try:
+            for chunk in self.chunks:
+                if connection.vendor == "postgresql" and not connection.in_atomic_block:
+                    connection.close()
+                yield chunk
+        except Exception:
+            # Django has handed over by now, and the server would log the message, text and all.
+            logger.exception("An export failed.")
+            raise RuntimeError("The download was broken off.") from None
 
 
 def as_jsonl(stem: str, batches: Batches) -> File:
