@@ -7,12 +7,12 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_http_methods
 
-from reviewqueue.domain import bulk, ledger
+from reviewqueue.domain import bulk
 from reviewqueue.domain.audit import reads
 from reviewqueue.domain.choosing import Choice
 from reviewqueue.domain.refusals import Refusal
 from reviewqueue.domain.transitions import TRANSITIONS
-from reviewqueue.models import Action, ActorType, Decision, Item, Membership, Vote
+from reviewqueue.models import Action, Item, Membership, Vote
 from reviewqueue.web import guards, stage
 from reviewqueue.web.forms import BulkForm, SelectionForm
 from reviewqueue.web.guards import Request
@@ -37,37 +37,21 @@ def decide(request: Request, member: Membership) -> HttpResponse:
     if form.errors:
         return _confirm(request, member, action, item_ids, form)
     versions = dict(zip(item_ids, form.cleaned_data["version"], strict=True))
-    decided: list[Vote | Decision] = []
-    refused: list[tuple[Item, str]] = []
-    for item, result in bulk.cast(member, versions, action, form.whole_reason).items():
-        if isinstance(result, Vote):
-            decided.append(result)
-        elif earlier := _made_before(member, item, versions[item.pk], action, form.whole_reason):
-            decided.append(earlier)
-        else:
-            refused.append((item, notices.why(member, item, result)))
+    results = bulk.cast(member, versions, action, form.whole_reason)
+    decided = [each for each in results.values() if not isinstance(each, Refusal)]
     votes = [each for each in decided if isinstance(each, Vote)]
     context = {
         "transition": TRANSITIONS[action],
         "decided": decided,
         "votes": votes,
         "in_quorum": [vote for vote in votes if vote.needed > 1],
-        "refused": refused,
+        "refused": [
+            (item, notices.why(member, item, result))
+            for item, result in results.items()
+            if isinstance(result, Refusal)
+        ],
     }
     return render(request, "bulk/report.html", context)
-
-
-def _made_before(
-    member: Membership, item: Item, seen: int, action: Action, reason: str
-) -> Vote | Decision | None:
-    """The member's very same choice, which the second half of a double click finds made."""
-    votes = item.votes.filter(user=member.user, action=action, reason=reason, edit="")
-    if vote := votes.filter(item__version=seen).exclude(state=Vote.State.CANCELLED).first():
-        return vote
-    own = Decision.objects.filter(actor=member.user.username, actor_type=ActorType.PERSON)
-    # Settling raises the version by one, and an edit on the way would have raised it again.
-    decision = own.filter(item=item, action=action, version=seen + 1).first()
-    return decision if decision and ledger.reason_of(decision)[0] == reason else None
 
 
 def _confirm(
