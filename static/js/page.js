@@ -98,10 +98,14 @@ function report(request) {
   }
 }
 
+function holdsADraft() {
+  const fields = [...document.querySelectorAll("textarea")];
+  return fields.some((field) => field.value !== field.defaultValue || field.matches("[data-draft]"));
+}
+
 function offerSignIn(background) {
   const url = `${trouble.dataset.signIn}?next=${encodeURIComponent(location.pathname)}`;
-  const fields = [...document.querySelectorAll("textarea")];
-  const hasDraft = fields.some((field) => field.value !== field.defaultValue || field.matches("[data-draft]"));
+  const hasDraft = holdsADraft();
   if (background && !hasDraft) return location.assign(url);
   const link = Object.assign(document.createElement("a"), {
     href: trouble.dataset.signIn,

@@ -98,6 +98,10 @@ function arrive() {
 }
 arrive();
 
+let discarding = false;
+stage.addEventListener("click", ({ target }) => (discarding = target.matches("#unapproved a")));
+addEventListener("beforeunload", (event) => !discarding && holdsADraft() && event.preventDefault());
+
 addEventListener("pagehide", () => {
   const lease = document.getElementById("lease");
   if (lease) navigator.sendBeacon(lease.dataset.leave, new FormData(lease));

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import accessibility_violations, press
+from tests.support.site import eventually
 
 SCRIPTS = {"script": {}, "no script": {"java_script_enabled": False}}
 with_and_without_a_script = pytest.mark.parametrize("device", SCRIPTS.values(), ids=SCRIPTS)
@@ -38,6 +39,22 @@ def test_approve_and_skip_lead_to_a_closed_edit_until_it_is_discarded(desk, key)
     press(page, "y")
     expect(page.locator("#notices")).to_contain_text("you approved")
     assert desk.decisions() == [(case_id, "approve")]
+
+
+def test_leaving_asks_first_only_while_there_is_a_draft_that_was_not_discarded(desk):
+    desk.case()
+    page, asked = desk.open(), []
+    page.on("dialog", lambda dialog: (asked.append(dialog.type), dialog.dismiss()))
+    edit(page, "Pay 50.")
+    press(page, "Escape")
+
+    page.get_by_role("link", name="Inbox").click()
+
+    expect(page.locator("[name=edit]")).to_have_value("Pay 50.")
+    for name in ("Discard it", "Inbox"):
+        with page.expect_navigation():
+            page.get_by_role("link", name=name).click()
+    assert asked == ["beforeunload"]
 
 
 @with_and_without_a_script
@@ -126,3 +143,16 @@ def test_a_decision_waits_for_an_unsent_comment(desk):
 
     expect(page.locator("#trouble")).to_contain_text("your comment would be lost")
     assert desk.status(case_id) == "pending"
+
+
+@with_and_without_a_script
+def test_an_edit_too_large_for_a_plain_form_goes_out_exactly(desk, device):
+    case_id, text = desk.case(), "\n" + "青霉素 100% -- " * 9000 + "\n\n"
+    page = desk.open(**device)
+    edit(page, text)
+
+    button(page, "Approve this text").click()
+
+    eventually(desk.decisions)
+    release = {"reviewer_id": "ana", "release_id": "r"}
+    assert desk.api.post(f"/cases/{case_id}/release", json=release).json() == {"text": text}
