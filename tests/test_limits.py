@@ -155,7 +155,7 @@ FAR_OVER = {
     "candidate_text: must be at most 1 MB": lambda: payloads.case("x" * FAR),
     "context: must be at most 1 MB": lambda: payloads.case(context={"prompt": "x" * FAR}),
     "incumbent_value: must be at most 1 MB": lambda: row(incumbent_value="x" * FAR),
-    "challenger_value: must be at most 1 MB": lambda: row(challenger_value=[0] * MEGABYTE),
+    "challenger_value: must be at most 1 MB": lambda: row(challenger_value=[0] * (VALUES - 99)),
     "request_payload: must be at most 4 MB": lambda: row(request_payload={"k": "x" * FAR}),
     "line.history: must be at most 4 MB": lambda: row(line={"history": [{"k": "x" * FAR}]}),
     "metadata: must be at most 64 KB": lambda: payloads.case(metadata=dict.fromkeys(range(99_999))),
@@ -174,7 +174,7 @@ FAR_OVER = {
     "challenger_value: must not contain NaN": lambda: row(challenger_value=[float("nan")]),
     # An error for each of these faults would not fit under the cap.
     "line.history.0: Input should be": lambda: row(line={"history": [0] * (VALUES - 99)}),
-    "0: Extra inputs": lambda: payloads.case() | dict.fromkeys(range(600_000), 0),
+    "0: Extra inputs": lambda: payloads.case() | dict.fromkeys(range(490_000), 0),
 }
 
 
@@ -189,11 +189,11 @@ def test_a_field_far_over_its_limit_is_refused_by_name(api, refusal, problem):
     ("unit", "count", "expected", "problem"),
     [
         (b"{},", 100_000, 422, "items: List should have at most 1000"),
-        (b"{},", 11 * 10**6, 422, "body: JSON may hold at most 2,000,000 values and keys"),
-        (b'"",', 11 * 10**6, 422, "body: JSON may hold at most 2,000,000 values and keys"),
-        (b"0,", 2 * 10**6, 422, "body: JSON may hold at most 2,000,000 values and keys"),
+        (b"{},", 11 * 10**6, 422, "body: JSON may hold at most 1,000,000 values and keys"),
+        (b'"",', 11 * 10**6, 422, "body: JSON may hold at most 1,000,000 values and keys"),
+        (b"0,", 10**6, 422, "body: JSON may hold at most 1,000,000 values and keys"),
         (b"[", 100_000, 422, "body: JSON may nest at most 64"),
-        (b"9", 100_000, 422, "body: a number may have at most 4,300 digits"),
+        (b"9", 100_000, 422, "body: a whole number may have at most 500 digits"),
         (b" ", 33 * MEGABYTE, 413, "body: must be at most 32 MB"),
     ],
 )
@@ -280,7 +280,7 @@ def test_an_import_takes_what_is_under_and_names_what_is_over(tenant, tmp_path):
     assert out == b"Imported 1; 0 already here.\n"
     assert errors.decode().splitlines() == [
         "line 1: candidate_text: must be at most 1 MB",
-        "line 2: JSON may hold at most 2,000,000 values and keys",
+        "line 2: JSON may hold at most 1,000,000 values and keys",
         "line 3: a line can be at most 32 MB",
         "CommandError: 3 could not be imported.",
     ]

@@ -2,7 +2,6 @@
 
 import json
 import re
-import sys
 from typing import Any, TypeVar
 
 from pydantic_core import PydanticSerializationError, to_json
@@ -12,7 +11,8 @@ MEGABYTE = 2**20
 NESTING = 64
 BATCH = 1000
 # Parsing costs time and memory by the value, not by the byte, so they are counted beforehand.
-VALUES = 2_000_000
+VALUES = 1_000_000
+DIGITS = 500  # reading a whole number costs the square of its length
 # An engine's own documents repeat a value a few levels down.
 ENVELOPE_NESTING = NESTING + 8
 REASON_LENGTH = 10_000
@@ -89,14 +89,15 @@ def parse_json(document: str) -> Any:
     if _has_too_many_values(document):
         raise ValueError(f"JSON may hold at most {VALUES:,} values and keys")
     try:
-        return json.loads(document)
-    except json.JSONDecodeError:
-        raise
+        return json.loads(document, parse_int=_whole_number)
     except RecursionError:
         raise ValueError(TOO_DEEP) from None
-    except ValueError:
-        digits = sys.get_int_max_str_digits()
-        raise ValueError(f"a number may have at most {digits:,} digits") from None
+
+
+def _whole_number(written: str) -> int:
+    if len(written.lstrip("-")) > DIGITS:
+        raise ValueError(f"a whole number may have at most {DIGITS} digits")
+    return int(written)
 
 
 def _has_too_many_values(document: str) -> bool:
