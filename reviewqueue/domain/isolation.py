@@ -16,7 +16,7 @@ logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-PATIENCE = timedelta(seconds=1)  # for one tenant's lock, while the others wait
+PATIENCE = timedelta(seconds=5)  # for one tenant's lock, which a large batch holds for seconds
 SHORTEST_REST, LONGEST_REST = timedelta(seconds=1), timedelta(seconds=30)
 # PostgreSQL's codes for a deadlock, a value too large, a lock that is held and a slow statement.
 NOT_OUTAGES = ("40", "54", "55P03", "57014")

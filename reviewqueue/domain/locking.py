@@ -5,7 +5,7 @@ latest committed state, so a check made inside still holds at the write.
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from datetime import timedelta
 
@@ -27,7 +27,9 @@ def locked(tenant_id: int, *, may_refuse: bool = True) -> Iterator[Tenant]:
 
     It may be nested, and a refusal then undoes only the inner part, at the cost of a savepoint.
     """
-    with turns.to_write(), transaction.atomic(savepoint=may_refuse):
+    # A job keeps its connection, which may hold the job's own lock, and soon gives up instead.
+    turn = nullcontext() if _patience.get() else turns.to_write(tenant_id)
+    with turn, transaction.atomic(savepoint=may_refuse):
         tenant = _held.get()
         if tenant is None or tenant.pk != tenant_id:
             (tenant,) = _take(tenant_id)

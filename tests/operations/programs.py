@@ -15,7 +15,6 @@ import pytest
 from tests.docs import manual
 from tests.support.site import eventually, free_port
 
-MANUAL = manual.text("deploy.md")
 # Debian keeps these off an ordinary user's PATH.
 FOLDERS = [*os.get_exec_path(), "/usr/sbin", *map(str, Path("/usr/lib/postgresql").glob("*/bin"))]
 

@@ -56,13 +56,26 @@ def test_both_nodes_sweep_and_each_item_expires_once(nodes):
 
 
 def test_a_request_waits_for_a_busy_pool_instead_of_failing(nodes):
-    tenant = nodes[0].tenant()
-    apis = [tenant.api() for _ in range(16)]  # more than the pool has connections
+    apis = [nodes[0].tenant().api() for _ in range(16)]  # more than the pool has connections
 
     with psycopg.connect(nodes[0].env["DATABASE_URL"]) as holder, ThreadPoolExecutor(16) as pool:
-        holder.execute("SELECT 1 FROM reviewqueue_tenant WHERE slug = %s FOR UPDATE", [tenant.slug])
+        holder.execute("SELECT 1 FROM reviewqueue_tenant FOR UPDATE")
         posts = [pool.submit(api.post, "/cases", json=payloads.case()) for api in apis]
         assert not wait(posts, timeout=1.5).done
         holder.commit()
+
+    assert [post.result().status_code for post in posts] == [201] * 16
+
+
+def test_requests_that_wait_for_one_tenants_lock_leave_connections_for_the_others(nodes):
+    stuck, free = nodes[0].tenant(), nodes[0].tenant().api()
+    apis = [stuck.api() for _ in range(16)]
+
+    with ThreadPoolExecutor(16) as pool, psycopg.connect(nodes[0].env["DATABASE_URL"]) as holder:
+        holder.execute("SELECT 1 FROM reviewqueue_tenant WHERE slug = %s FOR UPDATE", [stuck.slug])
+        posts = [pool.submit(api.post, "/cases", json=payloads.case()) for api in apis]
+        assert not wait(posts, timeout=1.5).done
+
+        assert free.post("/cases", json=payloads.case()).status_code == 201
 
     assert [post.result().status_code for post in posts] == [201] * 16
