@@ -33,13 +33,14 @@ def cast(member: Membership, item_id: int, choice: Choice) -> Vote:
     with locked(member.tenant_id) as tenant:
         item = item_of(tenant, item_id)
         check(member, item, choice)
+        edit = choosing.new_text(item, choice)
         vote = Vote(
             tenant=tenant,
             item=item,
             user=member.user,
             action=choice.action,
             winner=choosing.winner(item, choice),
-            edit=choosing.new_text(item, choice),
+            edit=edit,
             reason=choice.reason,
             metadata=choice.metadata,
             needed=quorums.size(item, choice.action),
@@ -50,6 +51,7 @@ def cast(member: Membership, item_id: int, choice: Choice) -> Vote:
         update(item, "held", "leased_to", "leased_until")
         if not tenant.undo_window:
             _take_effect(tenant, [vote])
+            vote.edit = edit  # it has moved to the case, but the voter is yet to be told of it
         return vote
 
 

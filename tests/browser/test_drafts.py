@@ -4,7 +4,6 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import accessibility_violations, press
-from tests.support.site import eventually
 
 SCRIPTS = {"script": {}, "no script": {"java_script_enabled": False}}
 with_and_without_a_script = pytest.mark.parametrize("device", SCRIPTS.values(), ids=SCRIPTS)
@@ -153,6 +152,6 @@ def test_an_edit_too_large_for_a_plain_form_goes_out_exactly(desk, device):
 
     button(page, "Approve this text").click()
 
-    eventually(desk.decisions)
+    expect(page.get_by_text("you edited and approved").first).to_be_visible()
     release = {"reviewer_id": "ana", "release_id": "r"}
     assert desk.api.post(f"/cases/{case_id}/release", json=release).json() == {"text": text}
