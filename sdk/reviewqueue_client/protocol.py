@@ -50,6 +50,7 @@ class Endpoint:
         self._token = _bearer_token(token or os.environ.get("REVIEWQUEUE_TOKEN", ""))
         self.patience = patience
         self._timeout = timeout
+        self._has_answered = False
 
     def call(
         self,
@@ -72,11 +73,11 @@ class Endpoint:
         while True:
             try:
                 response: httpx.Response = yield request
+                if response.status_code not in _PASSING and not response.is_server_error:
+                    return self._reply(response)
             except httpx.RequestError as error:
                 trouble, asked = str(error) or type(error).__name__, 0.0
             else:
-                if response.status_code not in _PASSING and not response.is_server_error:
-                    return self._reply(response)
                 trouble, asked = f"HTTP {response.status_code}", _retry_after(response)
             # The clock starts at the first failure, so that a long poll's wait does not count.
             now = time.monotonic()
@@ -133,8 +134,12 @@ class Endpoint:
         try:
             data = None if response.status_code == 204 else response.json()
         except ValueError:
+            # An answer with no length, as some proxies pass it on, seems whole wherever it ends.
+            if response.headers.get("Content-Type", "").startswith("application/json"):
+                raise httpx.DecodingError("its answer was cut off") from None
             raise self._stranger(response) from None
         if response.is_success:
+            self._has_answered = True
             replayed = response.headers.get("Idempotent-Replayed") == "true"
             return Reply(data, replayed, _retry_after(response))
         if isinstance(data, dict) and {"code", "detail"} <= data.keys():
@@ -142,6 +147,9 @@ class Endpoint:
         raise self._stranger(response)
 
     def _stranger(self, response: httpx.Response) -> Exception:
+        # The URL was right before, so this is a proxy's page for a server that is away.
+        if self._has_answered and (response.status_code < 400 or response.status_code == 404):
+            return httpx.DecodingError(f"HTTP {response.status_code} from something in its place")
         detail = f"{self.url} did not answer as reviewqueue does (HTTP {response.status_code})"
         if response.status_code == 413:  # from a proxy with a lower limit than the server's
             return refusal(413, {"code": "too_large", "detail": detail})

@@ -16,7 +16,7 @@ class Seen:
 
 class Proxy(ThreadingHTTPServer):
     """`before(request)` may return (status, headers) to answer with. `drops(request)` loses the
-    response after the server has acted."""
+    response after the server has acted, and `cuts(request)` its last byte."""
 
     def __init__(self, upstream):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -25,7 +25,7 @@ class Proxy(ThreadingHTTPServer):
         self.seen = []
         self.dropped = []
         self.before = lambda request: None
-        self.drops = lambda request: False
+        self.drops = self.cuts = lambda request: False
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 
     def lose_every_first_response(self):
@@ -62,11 +62,11 @@ class Handler(BaseHTTPRequestHandler):
         if self.server.drops(request):
             self.server.dropped.append(request)
             return
-        passed = {"idempotent-replayed", "retry-after"} & response.headers.keys()
+        passed = {"content-type", "idempotent-replayed", "retry-after"} & response.headers.keys()
         self.answer(
             response.status_code,
             {name: response.headers[name] for name in passed},
-            response.content,
+            response.content[:-1] if self.server.cuts(request) else response.content,
         )
 
     do_GET = do_POST = relay  # noqa: N815

@@ -7,11 +7,11 @@ import sys
 import httpx
 import pytest
 
-from reviewqueue_client import AsyncHumanReviewQueue
+from reviewqueue_client import AsyncHumanReviewQueue, HumanReviewQueue
 from reviewqueue_client.connection import Connection
 from reviewqueue_client.errors import Misconfigured, Refused, Unavailable
 from reviewqueue_client.protocol import Endpoint
-from tests.sdk.samples import CASE
+from tests.sdk.samples import CASE, TEXT
 
 
 @pytest.mark.parametrize("status", [408, 429, 500, 502, 503])
@@ -58,6 +58,24 @@ def test_another_kind_of_server_is_named_as_such(proxy, status):
     connection = Connection(proxy.url, "token")
     with connection, pytest.raises(Misconfigured, match="check the URL"):
         connection.request("GET", "/tenants")
+
+
+def test_a_release_whose_answer_is_cut_off_still_returns_the_text(
+    proxy, tenant, producer, reviewer
+):
+    producer.enqueue_case(**CASE, case_id="c")
+    reviewer.decide("c", reviewer_id="ann", action="approve")
+    proxy.cuts = lambda request: len(proxy.seen) == 1
+    with HumanReviewQueue(proxy.url, tenant.token("submit")) as queue:
+        assert queue.release("c", reviewer_id="ann", release_id="r") == TEXT
+
+
+@pytest.mark.parametrize("status", [200, 302, 404])
+def test_a_proxys_own_page_is_an_outage_once_the_server_has_answered(proxy, tenant, status):
+    proxy.before = lambda request: (status, {}) if len(proxy.seen) == 2 else None
+    with Connection(proxy.url, tenant.token("submit")) as connection:
+        assert connection.request("GET", "/cases") == connection.request("GET", "/cases")
+    assert len(proxy.seen) == 3
 
 
 @pytest.mark.parametrize(
