@@ -1,6 +1,7 @@
 """The review loop in a terminal. Every decision is one that a person typed."""
 
 import getpass
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from datetime import datetime
@@ -17,6 +18,15 @@ from reviewqueue_client.records import PRIORITIES
 _CASE_KEYS = {"y": "approve", "n": "reject", "r": "request_retry"}
 
 
+def _fresh_input(prompt: str) -> str:
+    """A key pressed twice, or a paste's second line, must not decide an item that nobody saw."""
+    if sys.platform != "win32" and sys.stdin.isatty():
+        import termios
+
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)
+    return input(prompt)
+
+
 def review_loop(
     url: str | None = None,
     token: str | None = None,
@@ -24,7 +34,7 @@ def review_loop(
     reviewer_id: str | None = None,
     tenant_id: str | None = None,
     agent_id: str | None = None,
-    ask: Callable[[str], str] = input,
+    ask: Callable[[str], str] = _fresh_input,
     say: Callable[[str], object] = click.echo,
 ) -> int:
     """Offer each pending item once, most urgent first, and return how many were decided.

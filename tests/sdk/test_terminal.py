@@ -1,3 +1,7 @@
+import os
+import pty
+import subprocess
+import sys
 import time
 
 import pytest
@@ -217,6 +221,23 @@ def test_the_command_reads_its_answers_from_standard_input(site, tenant, produce
     result = CliRunner().invoke(main, ["review", "--reviewer", "ann"], input="y\n", env=env)
     assert result.exit_code == 0
     assert producer.get_case("c").status == "approved"
+
+
+def test_a_key_typed_before_an_item_is_shown_does_not_decide_it(site, tenant, producer):
+    cases = [producer.enqueue_case(**CASE) for _ in range(2)]
+    env = {"REVIEWQUEUE_URL": site.url, "REVIEWQUEUE_TOKEN": tenant.token("read", "decide")}
+    program = [sys.executable, "-m", "reviewqueue_client", "review", "--reviewer", "ann"]
+    keyboard, terminal = pty.openpty()
+    with subprocess.Popen(
+        program, env=os.environ | env, stdin=terminal, stdout=subprocess.PIPE
+    ) as sitting:
+        for typed in b"y\ny\n", b"q\n":
+            assert b">" in iter(lambda: sitting.stdout.read(1), b"")  # the prompt's end
+            os.write(keyboard, typed)
+        sitting.communicate()
+    os.close(keyboard)
+    os.close(terminal)
+    assert [producer.get_case(case.case_id).status for case in cases] == ["approved", "pending"]
 
 
 def test_the_command_fails_in_one_line_for_a_token_that_cannot_read(site, tenant, producer):
