@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
-from django.db import Error, close_old_connections, connection
+from django.db import close_old_connections, connection
 from django.db.models import OuterRef, Subquery
 from django.http import HttpResponse
 
@@ -110,7 +110,7 @@ class _Watcher:
             try:
                 for probe in {waiter.probe for waiter in waiters}:
                     _wake_changed(probe, [each for each in waiters if each.probe is probe])
-            except Error:
+            except Exception:
                 for waiter in waiters:
                     waiter.woken.set()  # its own query will report the trouble
             close_old_connections()

@@ -38,3 +38,15 @@ def test_a_waiter_past_the_cap_is_answered_at_once_and_told_to_come_back(monkeyp
     )
 
     assert (answer, response["Retry-After"]) == ([], "1")
+
+
+@pytest.mark.django_db
+def test_a_probe_that_fails_wakes_its_waiters_and_the_watch_goes_on():
+    def probe(keys):
+        raise MemoryError
+
+    watcher, waiters = waiting._Watcher(), [waiting._Waiter(probe, {1}, {}) for _ in range(2)]
+    with ThreadPoolExecutor() as pool:
+        for waiter in waiters:
+            pool.submit(watcher.wait, waiter, 10).result()
+            assert waiter.woken.is_set()
