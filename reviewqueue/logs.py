@@ -3,6 +3,8 @@
 import json
 import logging
 import secrets
+import sys
+import threading
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,7 +35,22 @@ def about(request: HttpRequest) -> Iterator[str]:
 
 def outage(error: BaseException, **fields: str) -> None:
     """The cause alone: where it happened to strike says nothing."""
-    logger.error("The database is unavailable: %s", _first_line(error), extra={"fields": fields})
+    logger.error("The database is unavailable: %s", cause(error), extra={"fields": fields})
+
+
+def cause(error: BaseException) -> str:
+    """PostgreSQL quotes rows below the first line, and SQLite a cell that it cannot decode."""
+    return str(error).partition("\n")[0].partition(" with text '")[0]
+
+
+def take_the_uncaught() -> None:
+    """Python would print an exception that nothing catches, message and all."""
+
+    def report(error: BaseException | None) -> None:
+        logger.critical("The thread %s failed.", threading.current_thread().name, exc_info=error)
+
+    sys.excepthook = lambda kind, error, trace: report(error)
+    threading.excepthook = lambda failure: report(failure.exc_value)
 
 
 class JSONFormatter(logging.Formatter):
@@ -52,7 +69,7 @@ class JSONFormatter(logging.Formatter):
         }
         if record.exc_info and (error := record.exc_info[1]):
             # Where it came from, but not its message, which may quote the data.
-            message = f": {_first_line(error)}" if isinstance(error, ABOUT_THE_SYSTEM) else ""
+            message = f": {cause(error)}" if isinstance(error, ABOUT_THE_SYSTEM) else ""
             entry["error"] = f"{type(error).__qualname__}{message}"
             entry["traceback"] = "".join(traceback.format_tb(error.__traceback__))
         return json.dumps(entry, default=str)
@@ -69,7 +86,3 @@ def _request_fields() -> dict[str, str | None]:
         # The pattern, because a path can hold a one-time link's secret or a producer's ids.
         "route": f"/{request.resolver_match.route}" if request.resolver_match else None,
     }
-
-
-def _first_line(error: BaseException) -> str:
-    return str(error).partition("\n")[0]  # PostgreSQL quotes rows and statements below it

@@ -25,6 +25,8 @@ from granian.constants import HTTPModes, Interfaces
 from granian.log import LogLevels
 from granian.server.mp import MPServer, WorkerProcess
 
+from reviewqueue import logs
+
 # Started on demand. Nearly all are for programs that wait, for a decision or for their turn.
 THREADS = 1024
 OPEN_FILES = 8192  # a thread holds a socket and SQLite's files, and 1,024 is a common default
@@ -99,6 +101,7 @@ def once_listening(address: str, port: int, then: Callable[[], None]) -> None:
 
 def load() -> Any:
     """The application, as a worker process loads it."""
+    logs.take_the_uncaught()  # a worker that was started anew has inherited nothing
     application = _prepare()
     threading.Thread(target=_end_with_parent, daemon=True).start()
     _end_long_polls_on_a_signal()

@@ -1,5 +1,9 @@
 import json
 import logging
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
 from io import StringIO
 
 import pytest
@@ -85,6 +89,46 @@ def test_an_outage_is_logged_as_its_cause_without_the_databases_details(log, mon
         "The database is unavailable: no space",
     )
     assert PRIVATE not in str(log())
+
+
+def test_sqlites_complaint_about_a_damaged_cell_is_logged_without_the_cell(log, monkeypatch):
+    with closing(sqlite3.connect(":memory:")) as database, pytest.raises(sqlite3.Error) as raised:
+        database.execute("SELECT CAST(? AS TEXT) AS cell", [PRIVATE.encode() + b"\xff"]).fetchall()
+
+    join_failing_with(OperationalError(*raised.value.args), monkeypatch)
+
+    assert "column 'cell'" in str(log())
+    assert PRIVATE not in str(log())
+
+
+CRASHING = """
+import sys, threading, django
+django.setup()
+from reviewqueue.__main__ import main
+from reviewqueue.management import base
+
+def fail(*_):
+    raise KeyError(sys.stdin.readline())
+
+def fail_twice(*_, **__):
+    (thread := threading.Thread(target=fail)).start()
+    thread.join()
+    fail()
+
+base.DataCommand.execute = fail_twice
+main()
+"""
+
+
+def test_what_nothing_catches_is_logged_without_its_message(site):
+    program = [sys.executable, "-c", CRASHING, "worker"]
+    crashed = subprocess.run(
+        program, env=site.env, input=f"{PRIVATE}\n" * 2, capture_output=True, text=True
+    )
+
+    assert PRIVATE not in crashed.stderr
+    errors = [json.loads(line)["error"] for line in crashed.stderr.splitlines()]
+    assert (crashed.returncode, errors) == (1, ["KeyError", "KeyError"])
 
 
 def test_line_breaks_and_terminal_codes_stay_inside_their_record(log):
