@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from django.core.management import CommandError
@@ -38,6 +38,8 @@ def restore_sqlite(backup: Path, database: Path) -> None:
     # SQLite would replay a log that was left behind into the new file, and so corrupt it.
     if taken := next(filter(os.path.lexists, (database, Path(f"{database}-wal"))), None):
         raise CommandError(f"{taken} exists, and a restore never replaces anything.")
+    if (log := Path(f"{backup}-wal")).exists():
+        raise CommandError(f"{backup} is not a backup: its latest changes are in {log}.")
     with finished_at(database) as draft:
         shutil.copyfile(backup, draft)
         if not _is_whole(draft):
@@ -56,15 +58,14 @@ def restore_postgresql(backup: Path) -> None:
 def finished_at(file: Path) -> Iterator[Path]:
     """A draft for the owner's eyes only, which gets the name once it is whole and on disk."""
     file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with NamedTemporaryFile(dir=file.parent, prefix=".reviewqueue-", delete=False) as opened:
-        draft = Path(opened.name)
-        try:
+    with TemporaryDirectory(dir=file.parent, prefix=".reviewqueue-") as folder:
+        (draft := Path(folder, file.name)).touch(mode=0o600)
+        with draft.open("rb") as opened:
             yield draft
             os.fsync(opened.fileno())
-            draft.rename(file)
-            _sync(file.parent)  # or a power cut could take the name away again
-        finally:
-            draft.unlink(missing_ok=True)
+        file.touch(mode=0o600, exist_ok=False)  # a rename would replace what appeared meanwhile
+        draft.rename(file)
+    _sync(file.parent)  # or a power cut could take the name away again
 
 
 def _sync(folder: Path) -> None:
@@ -79,7 +80,10 @@ def _sync(folder: Path) -> None:
 def _is_whole(file: Path) -> bool:
     with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(file)) as copy:
         columns = copy.execute(f"PRAGMA table_info({LedgerEntry._meta.db_table})").fetchall()
-        return bool(columns) and copy.execute("PRAGMA quick_check").fetchone() == ("ok",)
+        (page_size,) = copy.execute("PRAGMA page_size").fetchone()
+        # SQLite takes the missing end of a last page for zeros.
+        if columns and file.stat().st_size % page_size == 0:
+            return bool(copy.execute("PRAGMA quick_check").fetchone() == ("ok",))
     return False
 
 

@@ -1,13 +1,16 @@
+import os
 import shutil
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from stat import S_IMODE
 
 import pytest
 
+from reviewqueue.management import backups
 from tests.operations import inside
 from tests.operations.programs import program
 from tests.support import payloads
-from tests.support.site import POSTGRES_URL, Site
+from tests.support.site import MANAGE, POSTGRES_URL, Site, eventually
 
 
 @pytest.fixture(scope="module")
@@ -104,10 +107,9 @@ def test_a_restore_is_not_put_beside_an_old_log(saved, empty):
     assert (refused.returncode, list(empty.data_dir.iterdir())) == (1, [log])
 
 
-@pytest.mark.parametrize("share", [0, 0.9])
-def test_a_backup_that_was_cut_short_restores_nothing(saved, empty, tmp_path, share):
-    whole = saved.read_bytes()
-    (file := tmp_path / "short").write_bytes(whole[: int(share * len(whole))])
+@pytest.mark.parametrize("end", [0, -20_000, -1])
+def test_a_backup_that_was_cut_short_restores_nothing(saved, empty, tmp_path, end):
+    (file := tmp_path / "short").write_bytes(saved.read_bytes()[:end])
     shutil.copy(f"{saved}.key", f"{file}.key")
 
     refused = empty.command("restore", file)
@@ -125,3 +127,52 @@ def test_a_restore_needs_the_backups_own_key_unless_told_that_it_is_lost(saved, 
     assert "another secret key" in empty.command("restore", saved).stderr
     assert empty.command("restore", keyless, "--without-key").returncode == 0
     assert empty.command("verify_audit").returncode == 0
+
+
+def test_a_key_that_was_cut_short_is_not_installed(saved, empty, tmp_path):
+    file = shutil.copy(saved, tmp_path / "monday")
+    backups.key_beside(file).write_text(backups.key_beside(saved).read_text()[:30])
+
+    failed = empty.command("restore", file)
+
+    assert (failed.returncode, "is not its key" in failed.stderr) == (1, True)
+    assert not (empty.data_dir / "secret_key").exists()
+
+
+def test_a_key_may_be_saved_by_an_editor_on_windows(saved, empty, tmp_path):
+    file, key = shutil.copy(saved, tmp_path / "monday"), backups.key_beside(saved).read_text()
+    backups.key_beside(file).write_text(key, encoding="utf-8-sig", newline="\r\n")
+
+    assert empty.command("restore", file).returncode == 0
+    assert (empty.data_dir / "secret_key").read_text() == key.strip()
+
+
+@pytest.mark.skipif(bool(POSTGRES_URL), reason="needs SQLite")
+def test_a_database_is_not_restored_without_the_changes_in_its_log(served, empty):
+    refused = empty.command("restore", served[0].data_dir / "reviewqueue.sqlite3", "--without-key")
+
+    assert (refused.returncode, "-wal" in refused.stderr) == (1, True)
+    assert not empty.data_dir.exists()
+
+
+def test_a_file_that_appears_while_a_draft_is_written_is_not_replaced(tmp_path):
+    file = tmp_path / "monday"
+
+    with pytest.raises(FileExistsError), backups.finished_at(file):
+        file.write_text("precious")
+
+    assert (list(tmp_path.iterdir()), file.read_text()) == ([file], "precious")
+
+
+@pytest.mark.skipif(not POSTGRES_URL, reason="needs DATABASE_URL on PostgreSQL")
+def test_a_backup_that_is_stopped_leaves_no_draft(served, tmp_path):
+    (folder := tmp_path / "backups").mkdir()
+    (endless := tmp_path / "pg_dump").write_text('#!/bin/sh\ntouch "$0.began"\nexec sleep 60\n')
+    endless.chmod(0o700)
+    env = served[0].env | {"PATH": f"{tmp_path}{os.pathsep}{os.defpath}"}
+
+    with subprocess.Popen([*MANAGE, "backup", folder / "monday"], env=env) as backup:
+        eventually((tmp_path / "pg_dump.began").exists)
+        backup.terminate()
+
+    assert (bool(backup.returncode), list(folder.iterdir())) == (True, [])

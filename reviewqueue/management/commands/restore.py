@@ -3,9 +3,11 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from django.conf import settings
 from django.core.management import BaseCommand, CommandError
 
 from reviewqueue import installation
+from reviewqueue.domain import health
 from reviewqueue.management import backups
 
 
@@ -35,12 +37,14 @@ class Command(BaseCommand):
                 backups.restore_sqlite(backup, database)
             else:
                 backups.restore_postgresql(backup)
+            if key:
+                _check_against_the_database(key, backup)
         self.stdout.write(f"Restored {backup}. Now run `migrate` and `verify_audit`.")
 
 
 def _key_of(backup: Path) -> str:
     file = backups.key_beside(backup)
-    if not (file.is_file() and (key := file.read_text(errors="replace").strip())):
+    if not (file.is_file() and (key := file.read_text("utf-8-sig", "replace").strip())):
         raise CommandError(f"There is no secret key in {file}. See --help if it is lost.")
     if installation.secret_key() not in {"", key}:
         raise CommandError(
@@ -48,3 +52,12 @@ def _key_of(backup: Path) -> str:
             "aside, and correct REVIEWQUEUE_SECRET_KEY if it is set."
         )
     return key
+
+
+def _check_against_the_database(key: str, backup: Path) -> None:
+    settings.SECRET_KEY = key
+    if health.key_differs():
+        raise CommandError(
+            f"The database is restored, but {backups.key_beside(backup)} is not its key. Set the "
+            "database aside and restore with the right key, or go on as with --without-key."
+        )
