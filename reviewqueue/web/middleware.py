@@ -64,15 +64,18 @@ def bound_bodies(get_response: Handler) -> Handler:
 def _refuse_form(request: HttpRequest, size: int, *, chunked: bool) -> HttpResponse | None:
     """Django would spool an upload of any size to disk, and take half a form for a whole one.
 
-    Half of an edit must not be approved. Unlike JSON, only its length tells that a form is whole.
+    Half of an edit must not be approved. Unlike JSON, a plain form is whole only by its length.
     """
     if chunked:
         detail = "A form needs a Content-Length. Have the proxy pass the browser's on."
         return errors.answer(request, 411, "length_required", detail)
-    limit = LARGEST_UPLOAD if request.content_type == "multipart/form-data" else LARGEST_FORM
+    multipart = request.content_type == "multipart/form-data"
+    limit = LARGEST_UPLOAD if multipart else LARGEST_FORM
     if size > limit:
         return errors.answer(request, 413, "too_large", f"This form {too_large(limit)}.")
-    if len(request.body) < size:
+    # The closing boundary tells even where a proxy has measured what was left of the body.
+    closing = f"--{(request.content_params or {}).get('boundary')}--" if multipart and size else ""
+    if len(request.body) < size or not request.body.rstrip().endswith(closing.encode()):
         detail = "Only a part of the form arrived, so nothing was changed. Try again."
         return errors.answer(request, 400, "bad_request", detail)
     return None

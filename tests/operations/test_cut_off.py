@@ -21,10 +21,12 @@ def edits(slug):
     return list(Vote.objects.filter(tenant__slug=slug).values_list("edit", flat=True))
 
 
-def status_if_cut_off(request, before, *, chunked=False):
+def status_if_cut_off(request, before, length):
     whole = request.read()
     body = whole[: whole.index(before)]
-    if chunked:
+    if length == "what is left":
+        request.headers["Content-Length"] = str(len(body))
+    elif length == "chunked":
         del request.headers["Content-Length"]
         request.headers["Transfer-Encoding"] = "chunked"
         body = b"%x\r\n%b" % (len(whole), body)
@@ -37,9 +39,17 @@ def status_if_cut_off(request, before, *, chunked=False):
             return response.status
 
 
-@pytest.mark.parametrize(("chunked", "expected"), [(False, 400), (True, 411)])
-@pytest.mark.parametrize("encoding", ENCODINGS)
-def test_half_of_an_edit_is_not_approved(site, encoding, chunked, expected):
+@pytest.mark.parametrize(
+    ("encoding", "length", "expected"),
+    [
+        ("plain", "whole", 400),
+        ("plain", "chunked", 411),
+        ("multipart", "whole", 400),
+        ("multipart", "chunked", 411),
+        ("multipart", "what is left", 400),
+    ],
+)
+def test_half_of_an_edit_is_not_approved(site, encoding, length, expected):
     tenant = site.tenant()
     number = tenant.api().post("/cases", json=payloads.case()).json()["url"].split("/")[-2]
     form = {"item": number, "version": "1", "action": "approve", "edit": EDIT}
@@ -47,20 +57,20 @@ def test_half_of_an_edit_is_not_approved(site, encoding, chunked, expected):
     with httpx.Client(base_url=tenant.url, cookies=cookies, headers={"X-CSRFToken": CSRF}) as web:
         cut = web.build_request("POST", "review/", **ENCODINGS[encoding](form))
 
-        status = status_if_cut_off(cut, b"unless", chunked=chunked)
+        status = status_if_cut_off(cut, b"unless", length)
 
         assert (status, site.run(edits, tenant.slug)) == (expected, [])
         assert not web.post("review/", **ENCODINGS[encoding](form)).is_error
 
 
-@pytest.mark.parametrize("chunked", [False, True])
+@pytest.mark.parametrize("length", ["whole", "chunked"])
 @pytest.mark.parametrize("before", [b"{", b"}"])
-def test_half_of_a_call_decides_nothing(site, before, chunked):
+def test_half_of_a_call_decides_nothing(site, before, length):
     api = site.tenant().api("submit", "decide")
     api.post("/cases", json=payloads.case(case_id="c"))
     decision = {"reviewer_id": "ana", "action": "approve"}
     cut = api.build_request("POST", "/cases/c/decisions", json=decision)
 
-    status = status_if_cut_off(cut, before, chunked=chunked)
+    status = status_if_cut_off(cut, before, length)
 
     assert (status, api.get("/cases/c").json()["status"]) == (422, "pending")
