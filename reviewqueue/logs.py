@@ -3,6 +3,7 @@
 import json
 import logging
 import secrets
+import sqlite3
 import sys
 import threading
 import traceback
@@ -16,6 +17,8 @@ from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest
 
 OUTAGES = (InterfaceError, OperationalError)
+# PostgreSQL's codes for a deadlock, a value too large, a lock that is held and a slow statement.
+NOT_OUTAGES = ("40", "54", "55P03", "57014")
 ABOUT_THE_SYSTEM = (DisallowedHost, ImproperlyConfigured, OSError, *OUTAGES)
 
 logger = logging.getLogger(__name__)
@@ -31,6 +34,16 @@ def about(request: HttpRequest) -> Iterator[str]:
         yield request_id
     finally:
         _current.reset(reset)
+
+
+def is_outage(error: BaseException) -> bool:
+    """Django raises the same classes for some faults that lie in one tenant's rows."""
+    if not isinstance(error, OUTAGES):
+        return False
+    original = error.__cause__
+    if isinstance(original, sqlite3.OperationalError):  # text that is not UTF-8 comes with no code
+        return getattr(original, "sqlite_errorcode", sqlite3.SQLITE_ERROR) != sqlite3.SQLITE_ERROR
+    return not (getattr(original, "sqlstate", None) or "").startswith(NOT_OUTAGES)
 
 
 def outage(error: BaseException, **fields: str) -> None:

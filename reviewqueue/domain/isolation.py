@@ -1,7 +1,6 @@
 """How a job goes through the tenants, so that trouble in one stops no other."""
 
 import logging
-import sqlite3
 from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -18,8 +17,6 @@ T = TypeVar("T")
 
 PATIENCE = timedelta(seconds=5)  # for one tenant's lock, which a large batch holds for seconds
 SHORTEST_REST, LONGEST_REST = timedelta(seconds=1), timedelta(seconds=30)
-# PostgreSQL's codes for a deadlock, a value too large, a lock that is held and a slow statement.
-NOT_OUTAGES = ("40", "54", "55P03", "57014")
 
 
 class Round:
@@ -69,35 +66,18 @@ class IsolatedRound(Round):
                 with locking.waiting_at_most(self.patience):
                     results[pk] = work(pk)
             except Exception as error:
-                if _is_outage(error):
+                if logs.is_outage(error):
                     raise
                 self._rest(pk)
-                self._log(pk, error)
+                logger.exception(
+                    "The %s job failed in tenant #%s, and went on to the others.",
+                    self.job,
+                    pk,
+                    extra={"fields": {"job": self.job, "tenant": pk}},
+                )
         return results
 
     def _rest(self, tenant_id: int) -> None:
         last = self._rested.get(tenant_id)
         length = min(2 * last.length, LONGEST_REST) if last else SHORTEST_REST
         self._resting[tenant_id] = _Rest(length, timezone.now() + length)
-
-    def _log(self, tenant_id: int, error: BaseException) -> None:
-        if isinstance(error, logs.OUTAGES) and error.__cause__:
-            # The log would quote Django's as an outage's, and this message may hold the row.
-            error = error.__cause__.with_traceback(error.__traceback__)
-        logger.error(
-            "The %s job failed in tenant #%s, and went on to the others.",
-            self.job,
-            tenant_id,
-            exc_info=error,
-            extra={"fields": {"job": self.job, "tenant": tenant_id}},
-        )
-
-
-def _is_outage(error: Exception) -> bool:
-    """Django raises the same classes for some faults that lie in one tenant's rows."""
-    if not isinstance(error, logs.OUTAGES):
-        return False
-    cause = error.__cause__
-    if isinstance(cause, sqlite3.OperationalError):  # text that is not UTF-8 comes with no code
-        return getattr(cause, "sqlite_errorcode", sqlite3.SQLITE_ERROR) != sqlite3.SQLITE_ERROR
-    return not (getattr(cause, "sqlstate", None) or "").startswith(NOT_OUTAGES)

@@ -69,6 +69,6 @@ def _unavailable(request: HttpRequest, outage: BaseException) -> HttpResponse:
 
 
 def _outage_behind(error: BaseException | None) -> BaseException | None:
-    while error and not isinstance(error, logs.OUTAGES):
+    while error and not logs.is_outage(error):
         error = error.__context__
     return error

@@ -70,7 +70,7 @@ def test_a_tenant_whose_lock_is_held_delays_no_other_and_catches_up_afterwards(t
 
         eventually(lambda: stuck() == "approved", 60)
     assert {it["error"] for it in site.records() if it.get("job") == "votes"} == {
-        "LockNotAvailable"
+        "OperationalError: canceling statement due to lock timeout"
     }
 
 
