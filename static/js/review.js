@@ -32,9 +32,8 @@ function mayGo({ id }) {
 }
 
 function pointToClosedEdit() {
-  const reminder = stage.querySelector("#unapproved p");
-  if (!reminder?.offsetParent) return false;
-  reminder.focus();
+  if (!stage.querySelector("[name=edit][data-draft]")) return false;
+  stage.querySelector("#unapproved p").focus();
   return true;
 }
 
