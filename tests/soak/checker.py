@@ -77,12 +77,16 @@ def only_what_was_approved(journal, state):
             yield "it is the text that each approver saw", call.answer["text"] in saw, call
     for name, item in state.items.items():
         if item.status == "expired":
-            in_time = [e for e in item.history if e.action == "expire" and e.at < item.deadline]
-            yield "nothing expires early", not in_time, name
+            early = [e for e in item.history if e.action == "expire" and e.at < item.deadline]
+            yield "nothing expires early", not early, name
         if item.verdicts and item.status in {"expired", "withdrawn", "abstained"}:
             yield "no side is picked for nobody", set(item.verdicts.values()) == {"Unknown"}, name
-    for call in journal.of("vote", "decide"):
-        if (item := state.items.get(call.item)) and call.began > item.deadline:
+    in_time = set()  # a repeat of one of these rightly gets its answer again, however late
+    for call in sorted(journal.of("vote", "decide"), key=lambda call: call.began):
+        item, request = state.items.get(call.item), (call.item, call.meant.get("key", id(call)))
+        if item and call.began <= item.deadline:
+            in_time.add(request)
+        elif item and request not in in_time:
             yield "a choice after the deadline is refused", not call.ok, call
 
 

@@ -160,6 +160,14 @@ def test_an_erased_case_must_still_have_gone_out_as_its_approvers_saw_it():
     }
 
 
+def test_a_choice_that_was_in_time_may_be_repeated_after_the_deadline():
+    story = Story()
+    story.change("decide", item="late", began=9)
+    story.add("decide", began=12)
+
+    assert false_in(story, checker.only_what_was_approved) == set()
+
+
 def test_a_report_names_the_guarantee_and_the_fact_that_broke():
     story = Story()
     story.change("poll", private={HELD})
