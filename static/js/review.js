@@ -27,7 +27,9 @@ function mayGo({ id }) {
   // With an edit open, Approve would send the original.
   if (id === "decide" && stage.querySelector(":popover-open")) return false;
   if (id === "decide" && pointToClosedEdit()) return false;
-  if (id === "undo") return page.busy !== "waiting";
+  if (id === "undo") {
+    return page.busy !== "waiting" && (!holdsADraft() || confirm("Undo, and lose what you have typed here?"));
+  }
   return !page.busy && !pointToUnsentComment();
 }
 
@@ -97,9 +99,14 @@ function arrive() {
 }
 arrive();
 
-let discarding = false;
-stage.addEventListener("click", ({ target }) => (discarding = target.matches("#unapproved a")));
-addEventListener("beforeunload", (event) => !discarding && holdsADraft() && event.preventDefault());
+// The link that discards an edit loads the page again, and need not ask about that edit.
+stage.addEventListener("click", ({ target }) => {
+  if (!target.matches("#unapproved a")) return;
+  const edit = stage.querySelector("[name=edit]");
+  edit.value = edit.defaultValue;
+  delete edit.dataset.draft;
+});
+addEventListener("beforeunload", (event) => holdsADraft() && event.preventDefault());
 
 addEventListener("pagehide", () => {
   const lease = document.getElementById("lease");

@@ -40,6 +40,23 @@ def test_approve_and_skip_lead_to_a_closed_edit_until_it_is_discarded(desk, key)
     assert desk.decisions() == [(case_id, "approve")]
 
 
+def test_undo_asks_before_it_replaces_a_draft(new_desk):
+    desk = new_desk(undo=600)
+    desk.case(), desk.case()
+    page = desk.open()
+    press(page, "y")
+    expect(page.locator("#notices")).to_contain_text("you approved")
+    page.locator("#comment").fill("Is this the right dose?")
+
+    page.once("dialog", lambda dialog: dialog.dismiss())
+    button(page, "Undo").click()
+    expect(page.locator("#comment")).to_have_value("Is this the right dose?")
+    page.once("dialog", lambda dialog: dialog.accept())
+    button(page, "Undo").click()
+
+    expect(page.locator("#notices")).to_contain_text("Undone.")
+
+
 def test_leaving_asks_first_only_while_there_is_a_draft_that_was_not_discarded(desk):
     desk.case()
     page, asked = desk.open(), []
