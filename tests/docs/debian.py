@@ -17,6 +17,11 @@ PACKAGES = (
 ROOTS_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
+def may_start_containers():
+    """Not inside another container, unless that one is privileged."""
+    return subprocess.run([program("unshare"), "--mount", "--net", "true"]).returncode == 0
+
+
 class Debian:
     def __init__(self, root):
         self.root, self.container = root, None
@@ -25,9 +30,7 @@ class Debian:
         """Of this machine's own release, so that the wheels which its Python picks fit there."""
         release = platform.freedesktop_os_release()["VERSION_CODENAME"]
         options = ["--variant=minbase", f"--include={PACKAGES}"]
-        subprocess.run(
-            [program("debootstrap"), *options, release, self.root], check=True, stdout=DEVNULL
-        )
+        subprocess.run([program("debootstrap"), *options, release, self.root], check=True)
 
         listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
         for name in subprocess.check_output(listing, cwd=manual.ROOT, text=True).split("\0")[:-1]:
@@ -41,12 +44,10 @@ class Debian:
         subprocess.run([*download, *wanted], check=True)
         self.write("/etc/pip.conf", b"[global]\nno-index = true\nfind-links = /srv/wheels\n")
 
-    def is_allowed(self):
-        """Not inside another container, unless that one is privileged."""
-        return self._contained("true").wait() == 0
-
     def boot(self):
-        self.container = self._contained("--boot")
+        options = ["--boot", "--private-network", "--register=no", "--keep-unit"]
+        command = [program("systemd-nspawn"), *options, "--directory", self.root]
+        self.container = subprocess.Popen(command, stdin=DEVNULL)
         eventually(self._has_booted, 120)
 
     def shut_down(self):
@@ -81,11 +82,6 @@ class Debian:
         done = self.attempt(script)
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
-
-    def _contained(self, what):
-        options = ["--private-network", "--register=no", "--keep-unit", "--directory", self.root]
-        command = [program("systemd-nspawn"), *options, what]
-        return subprocess.Popen(command, stdin=DEVNULL, stdout=DEVNULL)
 
     def _init(self):
         """Never anything but the container's own init: the manual's commands are run beside it."""

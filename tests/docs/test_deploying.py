@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 import pytest
 
 from tests.docs import manual
-from tests.docs.debian import CHECKOUT, Debian
+from tests.docs.debian import CHECKOUT, Debian, may_start_containers
 from tests.support import payloads
 from tests.support.site import eventually
 
@@ -46,11 +46,11 @@ class Migration(migrations.Migration):
 
 @pytest.fixture(scope="module")
 def machine(tmp_path_factory):
+    if not may_start_containers():
+        pytest.skip("needs root, outside a container")
     machine = Debian(tmp_path_factory.mktemp("debian") / "root")
     try:
         machine.install()
-        if not machine.is_allowed():
-            pytest.skip("this machine may not start containers")
         machine.boot()
         yield machine
     finally:
