@@ -46,7 +46,7 @@ JOBS = (
     Job("verify", verifying.run_requested, 1, alone=True),
     Job("notifications", Notifier().run, 10, alone=True),
     Job("insights", rolling.catch_up, 2, alone=True),
-    # These read no tenant's rows, and each webhook has a sender of its own.
+    # These take no tenant's lock, and each webhook has a sender of its own.
     Job("webhooks", _across_tenants(Dispatcher().run), 0.25),
     Job("outbox", _across_tenants(sending.prune), 600),
     Job("scrub", _across_tenants(scrubbing.scrub_when_due), 10),
@@ -93,10 +93,11 @@ class Runner:
             if free:
                 self._beat()
             return 0 if more else job.every
-        except logs.OUTAGES as error:
-            logs.outage(error, job=job.name)
-        except Exception:
-            logger.exception("The %s job failed, and will be tried again.", job.name)
+        except Exception as error:
+            if logs.is_outage(error):
+                logs.outage(error, job=job.name)
+            else:
+                logger.exception("The %s job failed, and will be tried again.", job.name)
         return max(job.every, AFTER_A_FAILURE)
 
     def _beat(self) -> None:

@@ -90,7 +90,7 @@ def beaten():
     return set(Heartbeat.objects.values_list("job", flat=True))
 
 
-def test_each_job_is_tried_here_unless_it_reads_no_tenants_rows():
+def test_each_job_is_tried_here_unless_it_takes_no_tenants_lock():
     assert {job.name for job in JOBS} - SERVED.keys() == {"webhooks", "outbox", "scrub"}
 
 
