@@ -33,7 +33,8 @@ def status_if_cut_off(request, before, length):
     head = [b"POST %b HTTP/1.1" % request.url.raw_path, *map(b": ".join, request.headers.raw)]
     with socket.create_connection((request.url.host, request.url.port), timeout=30) as connection:
         connection.sendall(b"\r\n".join([*head, b"", body]))
-        connection.shutdown(socket.SHUT_WR)
+        if length != "what is left":  # after a whole request, the server would just hang up too
+            connection.shutdown(socket.SHUT_WR)
         with HTTPResponse(connection) as response:
             response.begin()
             return response.status
